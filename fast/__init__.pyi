@@ -1,0 +1,2 @@
+from .gp.model import GaussianProcess as GaussianProcess
+from .jtm.model import JointTopicModel as JointTopicModel

@@ -1,0 +1,1 @@
+"""The joint topic model by collapsed Gibbs sampling."""

@@ -1,0 +1,1 @@
+"""The Gaussian process as PyMC states it, and in high precision."""

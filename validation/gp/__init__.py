@@ -1,0 +1,1 @@
+"""Checks of Gaussian-process regression."""

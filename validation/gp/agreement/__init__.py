@@ -1,0 +1,1 @@
+"""Checks of kensan.fast against PyMC."""

@@ -1,0 +1,1 @@
+"""Checks that any implementation can be put through, by the protocol alone."""

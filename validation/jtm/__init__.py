@@ -1,0 +1,1 @@
+"""Checks of the joint topic model."""

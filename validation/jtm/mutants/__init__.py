@@ -1,0 +1,1 @@
+"""Known mistakes and right look-alikes, as variations on one plain implementation."""

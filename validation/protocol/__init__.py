@@ -1,0 +1,1 @@
+"""The line protocol through which any program is checked."""

@@ -1,0 +1,91 @@
+"""What a run of checks finds."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+    DECLINED = "declined"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Quantities beside their right values, with the half-width of each one's passing range."""
+
+    labels: tuple[str, ...]
+    expected: NDArray[np.float64]
+    observed: NDArray[np.float64]
+    tolerance: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """Calibration ranks by quantity, scaled to (0, 1): uniform when the sampler is right."""
+
+    by_quantity: dict[str, NDArray[np.float64]]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The outcome of one check. `quantity` is the one that came closest to failing, or failed worst."""
+
+    verdict: Verdict
+    summary: str
+    quantity: str | None = None
+    expected: float | None = None
+    observed: float | None = None
+    effect_size: float | None = None
+    effect_unit: Literal["sd", "x tolerance"] = "sd"
+    #: On a pass, the smallest bias that would have been caught, with its unit: "0.03 sd".
+    detectable: str | None = None
+    #: Corrected for everything the check tried, so that it fails when this is below `level`.
+    p_value: float | None = None
+    #: On a failure, a protocol request that reproduces it.
+    request: dict[str, Any] | None = None
+    #: Known mistakes that explain a failure, best first, each completing "behaves as if ...".
+    #: Empty if none does; None if the check has no mistakes to compare with.
+    mistakes: tuple[str, ...] | None = None
+    evidence: Comparison | Ranks | None = field(default=None, repr=False)
+    # The engine fills in the rest from the check.
+    name: str = ""
+    level: float = 0.0
+    essential: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """The results of one run."""
+
+    title: str
+    results: tuple[Result, ...]
+    seed: int
+    false_alarm_rate: float
+    thorough: bool
+    seconds: float
+
+    def __getitem__(self, name: str) -> Result:
+        return {result.name: result for result in self.results}[name]
+
+    @property
+    def failures(self) -> tuple[Result, ...]:
+        return tuple(result for result in self.results if result.verdict is Verdict.FAIL)
+
+    @property
+    def verdict(self) -> Verdict:
+        """A pass needs evidence: no check in doubt, and a sampling or prediction check that passed."""
+        if self.failures:
+            return Verdict.FAIL
+        in_doubt = any(result.verdict is Verdict.INCONCLUSIVE for result in self.results)
+        evidence = any(result.essential and result.verdict is Verdict.PASS for result in self.results)
+        return Verdict.PASS if evidence and not in_doubt else Verdict.INCONCLUSIVE
+
+    @property
+    def exit_status(self) -> int:
+        return {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}[self.verdict]
