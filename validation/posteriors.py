@@ -1,0 +1,202 @@
+"""Compares draws with other draws, or with exact moments, within Monte Carlo error."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+from kensan.validation.results import Comparison, Result, Verdict
+
+MAX_RHAT = 1.02
+MIN_ESS = 400
+MAX_DIVERGENT_SHARE = 0.001
+
+_BATCHES = 16
+#: An MCSE sums autocorrelations over several correlation times, so it is less certain than the mean.
+_EFFECTIVE_DRAWS_PER_DEGREE_OF_FREEDOM = 10
+_ROUNDING = 1e-12
+
+type Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Draws of named quantities, each of shape (chain, draw, ...), from the source called `name`."""
+
+    name: str
+    quantities: Mapping[str, ArrayLike]
+    divergences: int = 0
+
+    def scalars(self) -> dict[str, Array]:
+        """Every component under its own label, such as ``mean[0, 2]``, with shape (chain, draw)."""
+        return _by_label(self.quantities, leading_axes=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Exact:
+    """The true means of named quantities. Without their standard deviations, spreads are not compared."""
+
+    name: str
+    means: Mapping[str, ArrayLike]
+    sds: Mapping[str, ArrayLike] | None = None
+
+    def scalars(self) -> dict[str, Array]:
+        """The mean of every component under its own label."""
+        return _by_label(self.means, leading_axes=0)
+
+
+@dataclass(frozen=True)
+class _Average:
+    """An average, whose squared error is ``variance + growth * |true value - value|``."""
+
+    value: float
+    variance: float = 0.0
+    growth: float = 0.0
+    degrees_of_freedom: float = np.inf
+
+
+def compare_posteriors(observed: Draws, expected: Draws | Exact, level: float) -> Result:
+    """Test the mean and the spread of every quantity, failing right draws at most `level` of the time.
+
+    Each difference d of two averages is judged by ``t = |d| / sqrt(MCSE² + growth |d|)``, against
+    Student's t with a tenth of the effective sample size as its degrees of freedom, with Bonferroni's
+    correction. A spread is the root mean square distance from the expected mean.
+    Draws that mix poorly give no trustworthy MCSE, and so an inconclusive result.
+    """
+    draws, targets = observed.scalars(), expected.scalars()
+    if not draws or draws.keys() != targets.keys():
+        raise ValueError(f"Cannot compare the quantities {list(draws)} with {list(targets)}.")
+    for label, values in draws.items():
+        if not np.isfinite(values).all():
+            return Result(Verdict.FAIL, f"{observed.name} drew a {label} that is not finite.", label)
+    exact_sds = _by_label(expected.sds or {}, leading_axes=0) if isinstance(expected, Exact) else {}
+    varying = [
+        label for label in draws if _varies(draws[label]) or _varies(targets[label]) or exact_sds.get(label)
+    ]
+    for source in (expected, observed):
+        if isinstance(source, Draws) and (doubt := _mixing_problem(source, must_move=varying)):
+            return Result(Verdict.INCONCLUSIVE, f"{source.name} mixed too poorly to judge: {doubt}.")
+
+    means, spreads, scales = {}, {}, {}
+    for label, values in draws.items():
+        target = targets[label]
+        centre = target.mean()
+        means[label] = _average(values), _average(target)
+        squares = exact_sds[label] ** 2 if label in exact_sds else (target - centre) ** 2
+        if label in varying and (target.ndim or label in exact_sds):
+            spreads[label] = _average((values - centre) ** 2), _average(squares)
+        scales[label] = float(np.sqrt(squares.mean()) or values.std() or 1.0)
+    return _judge(means, spreads, scales, level, observed.name, expected.name)
+
+
+def _mixing_problem(draws: Draws, must_move: list[str]) -> str | None:
+    """Why these draws cannot be trusted, if divergences, R-hat, bulk ESS or tail ESS give a reason."""
+    from arviz_stats.base import array_stats  # takes seconds, which listing the checks should not
+
+    for label, values in draws.scalars().items():
+        if draws.divergences > MAX_DIVERGENT_SHARE * values.size:
+            return f"{draws.divergences} of {values.size} draws diverged"
+        if not _varies(values):  # ArviZ gives a constant its full number of draws as ESS
+            if label in must_move:
+                return f"{label} never moved"
+            continue
+        chains = values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            rhat = float(array_stats.rhat(chains))
+        if not rhat <= MAX_RHAT:
+            return f"R-hat of {label} is {rhat:.3f}, above {MAX_RHAT}"
+        for method, prob in (("bulk", None), ("tail", 0.05)):
+            ess = float(array_stats.ess(chains, method=method, prob=prob))
+            if not ess >= MIN_ESS:
+                return f"{method} ESS of {label} is {ess:.0f}, below {MIN_ESS}"
+    return None
+
+
+def _average(values: Array) -> _Average:
+    """The mean of draws of shape (chain, draw), or an exact value, with a cautious account of its error.
+
+    ArviZ's MCSE is raised to that of independent draws, and to that of batch means, which see slow drift
+    too faint to show in any one autocorrelation. Skewed draws that happen to miss their long tail
+    understate their mean and its error together. As in Wilson's interval, the error is therefore taken
+    at the value under test: tilting a distribution changes its variance by m3 / m2 per unit of mean.
+    That is doubled, because correlated draws reach a tail in clumps.
+    """
+    from arviz_stats.base import array_stats
+
+    mean = float(values.mean())
+    if not _varies(values):
+        return _Average(mean)
+    sd = float(values.std())
+    scores = (values - mean) / sd
+    batch_means = [batch.mean() for batch in np.array_split(scores.ravel(), _BATCHES)]
+    ess = 1 / max(
+        float(array_stats.mcse(scores)) ** 2, float(np.var(batch_means, ddof=1)) / _BATCHES, 1 / scores.size
+    )
+    skewness = abs(float(np.mean(scores**3)))
+    return _Average(mean, sd**2 / ess, 2 * skewness * sd / ess, ess / _EFFECTIVE_DRAWS_PER_DEGREE_OF_FREEDOM)
+
+
+def _judge(
+    means: dict[str, tuple[_Average, _Average]],
+    spreads: dict[str, tuple[_Average, _Average]],
+    scales: dict[str, float],
+    level: float,
+    observed_name: str,
+    expected_name: str,
+) -> Result:
+    labels = (*(f"mean of {label}" for label in means), *(f"sd of {label}" for label in spreads))
+    pairs = [*means.values(), *spreads.values()]
+    scale = np.array([scales[label] for label in (*means, *spreads)])
+    observed, expected = np.array([(ours.value, theirs.value) for ours, theirs in pairs]).T
+    variance = np.array([ours.variance + theirs.variance for ours, theirs in pairs])
+    variance += (_ROUNDING * np.maximum(abs(observed), abs(expected))) ** 2 + np.finfo(float).tiny
+    growth = np.array([ours.growth + theirs.growth for ours, theirs in pairs])
+    freedom = np.array([min(ours.degrees_of_freedom, theirs.degrees_of_freedom) for ours, theirs in pairs])
+
+    difference = abs(observed - expected)
+    p_values = 2 * len(pairs) * stdtr(freedom, -difference / np.sqrt(variance + growth * difference))
+    critical_squared = stdtrit(freedom, level / (2 * len(pairs))) ** 2
+    half = critical_squared * growth / 2
+    tolerance = half + np.sqrt(half**2 + critical_squared * variance)  # the d at which t is critical
+    # Caught 19 times in 20, in the mean where a bias is hardest to see.
+    detectable = np.max(((tolerance + 1.645 * np.sqrt(variance)) / scale)[: len(means)])
+    worst = int(np.argmax(difference / tolerance))
+
+    squared = slice(len(means), None)
+    observed[squared], expected[squared] = np.sqrt(observed[squared]), np.sqrt(expected[squared])
+    sums = observed[squared] + expected[squared]
+    tolerance[squared] /= np.where(sums > 0, sums, 1.0)  # a² - b² = (a - b)(a + b)
+
+    failed = p_values[worst] < level
+    summary = (
+        f"The {labels[worst]} is {observed[worst]:.5g} by {observed_name}"
+        f" but {expected[worst]:.5g} by {expected_name}."
+        if failed
+        else f"{observed_name} agrees with {expected_name} on {len(means)} means and {len(spreads)} spreads."
+    )
+    return Result(
+        Verdict.FAIL if failed else Verdict.PASS,
+        summary,
+        quantity=labels[worst],
+        expected=float(expected[worst]),
+        observed=float(observed[worst]),
+        effect_size=float(abs(observed[worst] - expected[worst]) / scale[worst]),
+        detectable=None if failed else f"{detectable:.2g} sd",
+        p_value=float(min(1.0, p_values[worst])),
+        evidence=Comparison(labels, expected, observed, tolerance),
+    )
+
+
+def _varies(values: Array) -> bool:
+    return not np.ptp(values) <= _ROUNDING * abs(values.mean())
+
+
+def _by_label(quantities: Mapping[str, ArrayLike], leading_axes: int) -> dict[str, Array]:
+    arrays = {name: np.asarray(values, dtype=float) for name, values in quantities.items()}
+    return {
+        f"{name}{list(index) or ''}": values[..., *index]
+        for name, values in arrays.items()
+        for index in np.ndindex(values.shape[leading_axes:])
+    }
