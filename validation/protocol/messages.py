@@ -1,5 +1,6 @@
 """The types that pass between the engine and an implementation."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,4 +28,46 @@ type Implementation = Callable[[Sequence[Request]], list[Reply]]
 
 
 class ProgramError(Exception):
-    """The implementation broke the protocol, so there is no verdict. The command line exits with status 2."""
+    """The implementation broke the protocol, so there is no verdict. The command line exits with status 2.
+
+    `request` is the one that was being answered, and `log` the end of the program's standard error.
+    """
+
+    def __init__(self, cause: str, request: Request | None = None, log: str = "") -> None:
+        super().__init__(cause, request, log)
+        self.cause, self.request, self.log = cause, request, log
+
+    def __str__(self) -> str:
+        parts = [self.cause]
+        if self.request is not None:
+            parts.append(f"The request:\n{format_request(self.request)}")
+        if self.log:
+            parts.append(f"The end of its standard error:\n{self.log}")
+        return printable("\n\n".join(parts))
+
+
+def encode_request(request: Request) -> str:
+    """The line that a program is sent."""
+    return json.dumps(request, separators=(",", ":"), allow_nan=False)
+
+
+def format_request(request: Request) -> str:
+    """The request as it was sent or, if that would fill the screen, with its long lists cut short."""
+    line = encode_request(request)
+    return line if len(line) <= 2000 else encode_request(_abridge(request))
+
+
+def _abridge(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _abridge(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_abridge, value[:4]), *([f"... {len(value) - 4} more"] if len(value) > 4 else [])]
+    return value
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a program's text cannot steer a terminal or break XML."""
+    return "".join(
+        char if char.isprintable() or char in "\n\t" else char.encode("unicode_escape").decode()
+        for char in text
+    )
