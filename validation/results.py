@@ -59,9 +59,9 @@ class Result:
     essential: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """The results of one run."""
+    """The results of one run. It prints as on the command line, and displays itself in Jupyter."""
 
     title: str
     results: tuple[Result, ...]
@@ -89,3 +89,17 @@ class Report:
     @property
     def exit_status(self) -> int:
         return {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}[self.verdict]
+
+    def __bool__(self) -> bool:
+        """True only for a pass, so that ``assert check(...)`` means what it seems to."""
+        return self.verdict is Verdict.PASS
+
+    def __repr__(self) -> str:
+        from kensan.validation.reports.terminal import to_text
+
+        return to_text(self).plain
+
+    def _repr_html_(self) -> str:
+        from kensan.validation.reports.html import to_notebook
+
+        return to_notebook(self)

@@ -33,7 +33,7 @@ def verify_reply(request: Request, reply: object) -> Reply:
             raise _MalformedError(f"it must be an object of named fields, not {reprlib.repr(reply)}")
         if reply.get("unsupported") is not None:
             return Declined(str(reply["unsupported"])[:200])
-        return _TASKS[request["task"]](request, reply)
+        return TASKS[request["task"]](request, reply)
     except _MalformedError as fault:
         raise ProgramError(f"Malformed reply to {request['task']}: {fault}.", request) from None
 
@@ -122,7 +122,7 @@ def _likelihood(request: Request, reply: Fields) -> Reply:
     return {"value": value, "gradient": slopes}
 
 
-_TASKS: dict[str, Callable[[Request, Fields], Reply]] = {
+TASKS: dict[str, Callable[[Request, Fields], Reply]] = {
     "jtm.sample": _sample,
     "jtm.log_joint": lambda request, reply: {"value": _reals(reply, "value", [])},
     "jtm.estimates": lambda request, reply: _parameters(request, reply, []),

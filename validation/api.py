@@ -1,0 +1,105 @@
+"""Checks anyone's implementation: a command, or Python callables."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from kensan.inputs.errors import InputError
+from kensan.validation.engine import Settings, run_checks
+from kensan.validation.protocol.callables import Answer, in_process
+from kensan.validation.protocol.messages import Implementation, Request
+from kensan.validation.protocol.program import DEFAULT_LIMITS, THOROUGH_LIMITS, Program
+from kensan.validation.protocol.replies import TASKS
+from kensan.validation.results import Report, Result
+from kensan.validation.suites import conformance_checks
+
+type Command = Sequence[str | os.PathLike[str]] | os.PathLike[str]
+
+
+def check(
+    model: str,
+    implementation: Command | Answer | None = None,
+    *,
+    seed: int = 0,
+    thorough: bool = False,
+    false_alarm_rate: float = 0.001,
+    timeout: float | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[Result, int], None] | None = None,
+    **tasks: Answer,
+) -> Report:
+    """Put an implementation of `model` (``"jtm"``, ``"lda"`` or ``"gp"``) through the checks.
+
+    Give it in one of three ways. Each callable takes a protocol request as a dict and returns the reply::
+
+        check("jtm", ["./sampler", "--quiet"])            # a command, run without a shell
+        check("jtm", answer)                              # one callable for every request
+        check("jtm", sample=sample, log_joint=log_joint)  # one for each task; the others are declined
+
+    :param false_alarm_rate: how often, at most, the whole run fails a right implementation.
+    :param timeout: the seconds that a command may take over one reply.
+    :param executor: spreads a callable's requests over threads, processes or a cluster.
+    :param progress: called with each result as it is reached, and the number of checks.
+    :raises ProgramError: if the implementation crashes or breaks the protocol.
+    """
+    start = time.perf_counter()
+    settings = Settings(seed, thorough, false_alarm_rate)
+    checks = conformance_checks(model, thorough)
+    if (implementation is None) == (not tasks):
+        raise InputError("Give either a command, or one callable, or callables by task such as sample=...")
+    answering: Implementation
+    if implementation is None or callable(implementation):
+        if timeout is not None:
+            raise InputError("A timeout applies to a command only: a callable cannot be stopped.")
+        answering = in_process(_by_task(model, tasks) if implementation is None else implementation, executor)
+        subject = ", ".join(map(_name, tasks.values() or [implementation]))
+    else:
+        if executor is not None:
+            raise InputError("An executor applies to callables only: a command is started once a round.")
+        answering = program = _program(implementation, thorough, timeout)
+        subject = shlex.join(program.command)
+    results = {}
+    for result in run_checks(checks, answering, settings):
+        results[result.name] = result
+        if progress:
+            progress(result, len(checks))
+    in_order = tuple(results[each.name] for each in checks)
+    seconds = time.perf_counter() - start
+    return Report(f"kensan check {model}: {subject}", in_order, seed, false_alarm_rate, thorough, seconds)
+
+
+def _program(command: Command, thorough: bool, timeout: float | None) -> Program:
+    words = [command] if isinstance(command, str | os.PathLike) else command
+    if not (isinstance(words, Sequence) and words and all(isinstance(w, str | os.PathLike) for w in words)):
+        raise InputError(f'A command is a list of strings, such as ["node", "gp.js"], not {command!r:.80}.')
+    limits = THOROUGH_LIMITS if thorough else DEFAULT_LIMITS
+    limits = limits if timeout is None else replace(limits, seconds=timeout)
+    return Program(tuple(map(os.fspath, words)), limits)
+
+
+def _by_task(model: str, tasks: Mapping[str, Answer]) -> Answer:
+    prefix = "gp." if model == "gp" else "jtm."
+    known = [task.removeprefix(prefix) for task in TASKS if task.startswith(prefix)]
+    for name, function in tasks.items():
+        if name not in known:
+            raise InputError(f"{name!r} is no option, and no task of {model}: these are {', '.join(known)}.")
+        if not callable(function):
+            raise InputError(f"{name} must be a callable that takes a request, not {function!r:.80}.")
+    return partial(_dispatch, {prefix + name: function for name, function in tasks.items()})
+
+
+def _dispatch(tasks: Mapping[str, Answer], request: Request) -> Any:
+    task = request["task"]
+    if task not in tasks:
+        return {"unsupported": f"no callable was given for {task.partition('.')[2]}"}
+    reply = tasks[task](request)
+    return {"value": reply} if isinstance(reply, float) else reply
+
+
+def _name(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)

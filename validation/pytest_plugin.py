@@ -1,0 +1,80 @@
+"""Turns each check into a test of your own suite.
+
+Pytest loads this module wherever Kensan is installed, so the checks are imported only when they are used.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from kensan.validation.protocol.messages import ProgramError
+    from kensan.validation.results import Report
+
+#: The last test. Skipped tests look harmless, so it fails when too much was declined for a pass.
+_EVIDENCE = "enough-evidence"
+
+
+def as_tests(model: str, implementation: Any = None, **options: Any) -> Callable[..., None]:
+    """One test for each check, to be assigned to a name that starts with ``test_``::
+
+        test_sampler = as_tests("jtm", ["./sampler"])
+
+    It takes the arguments of :func:`kensan.validation.api.check`. The tests share one run, and so one
+    false-alarm budget. An inconclusive check fails its test, and a declined one is skipped.
+    """
+
+    @cache
+    def run(config: pytest.Config) -> "Report | ProgramError":
+        from kensan.validation.api import check
+        from kensan.validation.protocol.messages import ProgramError
+
+        try:
+            return check(model, implementation, **_overridden(options, config))
+        except ProgramError as error:
+            return error
+
+    @pytest.mark.kensan(model, options)
+    def test(kensan_check: str, pytestconfig: pytest.Config) -> None:
+        from kensan.validation.reports import wording
+        from kensan.validation.results import Verdict
+
+        __tracebackhide__ = True
+        report = run(pytestconfig)
+        if isinstance(report, Exception):
+            pytest.fail(str(report) if kensan_check == _EVIDENCE else report.cause, pytrace=False)
+        if kensan_check == _EVIDENCE:
+            if wording.lacks_evidence(report):
+                pytest.fail(wording.NO_EVIDENCE, pytrace=False)
+        elif (result := report[kensan_check]).verdict is Verdict.DECLINED:
+            pytest.skip(wording.account(result))
+        elif result.verdict is not Verdict.PASS:
+            pytest.fail(f"{result.verdict}: {wording.account(result)}", pytrace=False)
+
+    return test
+
+
+def _overridden(options: dict[str, Any], config: pytest.Config) -> dict[str, Any]:
+    given = {name: config.getoption(f"--kensan-{name}") for name in ("seed", "thorough")}
+    return options | {name: value for name, value in given.items() if value is not None}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("kensan")
+    group.addoption("--kensan-seed", type=int, help="the seed of Kensan's checks")
+    group.addoption("--kensan-thorough", action="store_true", default=None, help="add Kensan's slow checks")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "kensan: a check made by kensan.validation.as_tests")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "kensan_check" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("kensan")):
+        from kensan.validation.suites import conformance_checks
+
+        model, options = mark.args
+        checks = conformance_checks(model, _overridden(options, metafunc.config).get("thorough", False))
+        metafunc.parametrize("kensan_check", [*(check.name for check in checks), _EVIDENCE])
