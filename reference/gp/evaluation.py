@@ -1,0 +1,62 @@
+"""Numbers from the PyMC models, with no sampling and no compiler."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+from pytensor.compile.mode import Mode
+
+from kensan.inputs import hyperpriors
+from kensan.reference.gp.formulas import Array
+from kensan.reference.gp.models import Specification, inducing_model, marginal_model
+
+#: Runs the graph as PyMC wrote it, operation by operation: milliseconds, where compiling takes seconds.
+_INTERPRETED = Mode(linker="py", optimizer=None)
+
+
+def interpret(model: pm.Model, outputs: list[Any]) -> Callable[..., list[Array]]:
+    """A function from the values of ``model.value_vars`` (logs, for positive ones) to `outputs`."""
+    outputs = model.replace_rvs_by_values(outputs)
+    return pytensor.function(model.value_vars, outputs, mode=_INTERPRETED, on_unused_input="ignore")
+
+
+def predict(
+    gp: Specification, x: Array, y: Array, x_new: Array, inducing: Array | None = None
+) -> tuple[Array, Array]:
+    """The mean and covariance of PyMC's conditional of the latent f."""
+    model = _model(gp, x, y, inducing, x_new)
+    mean, covariance = interpret(model, [model["f_new_mean"], model["f_new_covariance"]])()
+    return mean, covariance
+
+
+def log_marginal_likelihood(gp: Specification, x: Array, y: Array, inducing: Array | None = None) -> float:
+    """PyMC's log density of y or, with inducing points, Titsias' bound on it."""
+    model = _model(gp, x, y, inducing)
+    return float(interpret(model, [model.datalogp])()[0])
+
+
+def differentiate(
+    gp: Specification, x: Array, y: Array, inducing: Array | None = None
+) -> tuple[float, dict[str, Array]]:
+    """The same, with its gradient by autodiff: in the log of each parameter, but the mean's as they are."""
+    values = gp.parameters(x.shape[1])
+    signed = gp.mean.parameters
+    # The priors only make the parameters variables: `datalogp` leaves their densities out.
+    priors = {
+        name: (hyperpriors.Normal if name in signed else hyperpriors.LogNormal)(0, 1) for name in values
+    }
+    model = _model(replace(gp, priors=priors), x, y, inducing)
+    density = model.datalogp
+    slopes = pytensor.grad(density, model.value_vars, disconnected_inputs="ignore")
+    point = [np.asarray(value) if name in signed else np.log(value) for name, value in values.items()]
+    value, *gradient = interpret(model, [density, *slopes])(*point)
+    return float(value), dict(zip(values, gradient, strict=True))
+
+
+def _model(
+    gp: Specification, x: Array, y: Array, inducing: Array | None, x_new: Array | None = None
+) -> pm.Model:
+    return marginal_model(gp, x, y, x_new) if inducing is None else inducing_model(gp, x, y, inducing, x_new)
