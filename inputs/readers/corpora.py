@@ -1,9 +1,10 @@
 """A corpus from a file, and new documents read in the same way."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,15 @@ from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.sheets import FilePath, Sheet, clean, read_sheet
 from kensan.inputs.readers.tags import as_label, as_list, read_tags
-from kensan.inputs.readers.tokenizer import Split, Tokenizer, choose_tokenizer, english_stop_words, splitter
+from kensan.inputs.readers.tokenizer import (
+    Split,
+    Tokenizer,
+    choose_tokenizer,
+    english_stop_words,
+    keep_types,
+    tokenize,
+    without,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -46,8 +55,7 @@ class CorpusLayout:
             _log.warning("%s has no column %r, so only its tags are used.", sheet.path, self.text[0])
             words = Tokens.empty(len(sheet.cells))
         else:
-            columns = [_Text(sheet, name) for name in self.text]
-            words = _read_words(columns, tokenizer or self.tokenizer, self.stop_words)
+            words = _Text(sheet, self.text).words(tokenizer or self.tokenizer, self.stop_words)
         return FileCorpus(words, tags, self, _read_ids(sheet))
 
 
@@ -74,7 +82,7 @@ def read_corpus(
 
     :param text: one or more columns of text, or of lists of tokens. Names match in any letter case.
     :param tags: the columns of tags; by default ``tags`` or ``tag`` if there is one, and ``()`` for none.
-    :param tag_separator: what stands between tags; by default the first of ``|``, ``;`` and ``,`` that occurs.
+    :param tag_separator: by default the first of ``|``, ``;`` and ``,`` that occurs among the tags.
     :param tokenizer: "words", "japanese", "spaces", or a function from a text to its words. By default one
         of the first two, whichever suits the text.
     :param stop_words: words to leave out. By default English function words, but none from your own tokens
@@ -91,19 +99,19 @@ def read_corpus(
     if not text:
         raise InputError("Name at least one column of text.")
     sheet = read_sheet(path, text)
-    columns = [_Text(sheet, name) for name in text]
-    chosen = tokenizer or _default_tokenizer(columns)
+    texts = _Text(sheet, text)
+    chosen = tokenizer or (choose_tokenizer(texts.joined) if texts.strings() else "own")
     is_built_in = chosen in ("words", "japanese")
     if stop_words is None:
         stop_words = english_stop_words() if is_built_in else ()
     if min_documents is None:
         min_documents = min(5, len(sheet.cells) // 200) if is_built_in else 1
 
-    words = _read_words(columns, chosen, stop_words)
+    words = texts.words(chosen, stop_words)
     if not len(words):
         raise InputError(
-            f"{sheet.path} has no words in {', '.join(map(repr, text))}. Stop words, numbers and lone letters "
-            "do not count, unless you say --tokenizer spaces."
+            f"{sheet.path} has no words in {', '.join(map(repr, text))}. Stop words, numbers and lone "
+            "letters do not count, unless you say --tokenizer spaces."
         )
     if tags is None:
         tags = sheet.find("tags", "tag") or ()
@@ -118,59 +126,44 @@ def _names(names: str | Sequence[str]) -> tuple[str, ...]:
 
 
 class _Text:
-    """A column of text: each of its cells as a string, or as a list of tokens if that is what it holds."""
+    """Columns of text. Each cell is a string, or a list of tokens if that is what it holds."""
 
-    def __init__(self, sheet: Sheet, name: str) -> None:
+    def __init__(self, sheet: Sheet, names: Sequence[str]) -> None:
         self.sheet = sheet
-        self.column = sheet.column(name, "--text")
-        self.cells = [self._interpret(cell) for cell in self.column.tolist()]
-        self.is_string = np.array([isinstance(cell, str) and cell != "" for cell in self.cells])
+        self.columns = [sheet.column(name, "--text").astype(object).map(self._interpret) for name in names]
 
     @staticmethod
     def _interpret(cell: Any) -> str | list[str]:
         tokens = as_list(cell)
-        return as_label(cell) if tokens is None else tokens
+        return (as_label(cell) or []) if tokens is None else tokens
 
+    def strings(self) -> list[pd.Series]:
+        """The cells that are not lists, for each column that has some."""
+        found = (column[[isinstance(cell, str) for cell in column]] for column in self.columns)
+        return [cells for cells in found if len(cells)]
 
-def _default_tokenizer(columns: list[_Text]) -> Tokenizer | Literal["own"]:
-    texts = [cell for column in columns for cell in column.cells if isinstance(cell, str) and cell]
-    has_lists = any(cell for column in columns for cell in column.cells if isinstance(cell, list))
-    return "own" if has_lists and not texts else choose_tokenizer(texts)
+    @cached_property
+    def joined(self) -> list[str]:
+        rows = zip(*self.columns, strict=True)
+        return ["\n".join(cell if isinstance(cell, str) else " ".join(cell) for cell in row) for row in rows]
 
-
-def _read_words(
-    columns: list[_Text], tokenizer: Tokenizer | Split | Literal["own"], stop_words: Collection[str]
-) -> Tokens:
-    if tokenizer == "own":
-        for text in columns:
-            if text.is_string.any():
-                raise text.sheet.complaint(
-                    text.column[text.is_string],
-                    "is text, but the model was fitted on your own tokens. Give each document as a list of "
-                    "tokens, or pass the same tokeniser again in Python.",
-                )
-    split = splitter("spaces" if tokenizer == "own" else tokenizer, stop_words)
-    unwanted = frozenset(stop_words)
-
-    def words(cell: str | list[str]) -> Sequence[str]:
-        if isinstance(cell, str):
-            return split(cell)
-        if tokenizer == "own":
-            return [word for word in cell if word not in unwanted]
-        return split(" ".join(cell))
-
-    def documents() -> Iterator[Iterator[str]]:
-        for cells in zip(*(text.cells for text in columns), strict=True):
-            yield chain.from_iterable(map(words, cells))
-
-    tokens = Tokens.from_tokens(documents())
-    if len(empty := columns[0].column.index[tokens.lengths == 0]) and len(tokens):
-        sheet = columns[0].sheet
-        _log.warning(
-            "%s: %d document(s) have no words, the first at %s %d. They keep their rows.",
-            *(sheet.path, len(empty), sheet.unit, empty[0]),
-        )
-    return tokens
+    def words(self, tokenizer: Tokenizer | Split | Literal["own"], stop_words: Collection[str]) -> Tokens:
+        if tokenizer != "own":
+            tokens = tokenize(self.joined, tokenizer, stop_words)
+        elif strings := self.strings():
+            raise self.sheet.complaint(
+                strings[0],
+                "is text, but the model was fitted on your own tokens. Give each document as a list of "
+                "tokens, or pass the same tokeniser again in Python.",
+            )
+        else:
+            tokens = without(map(chain.from_iterable, zip(*self.columns, strict=True)), stop_words)
+        if len(empty := self.sheet.cells.index[tokens.lengths == 0]) and len(tokens):
+            _log.warning(
+                "%s: %d document(s) have no words, the first at %s %d. They keep their rows.",
+                *(self.sheet.path, len(empty), self.sheet.unit, empty[0]),
+            )
+        return tokens
 
 
 def _read_tags(
@@ -197,14 +190,12 @@ def _cut_off(words: Tokens, min_documents: int, max_share: float) -> Tokens:
     """Without the types that are in too few or too many documents."""
     if min_documents <= 1 and max_share == 1:
         return words
-    pairs = pd.unique(words.documents * words.n_types + words.ids)
-    frequency = np.bincount(pairs % words.n_types)
+    pairs = np.sort(words.documents * words.n_types + words.ids)
+    frequency = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % words.n_types)
     wanted = (frequency >= min_documents) & (frequency / len(words.lengths) <= max_share)
     if not wanted.any():
         raise InputError(
             f"No word is in at least {min_documents} documents and at most {max_share:.0%} of them. "
             "Lower --min-documents or raise --max-share."
         )
-    kept = words.keep(wanted[words.ids])
-    new_ids = np.cumsum(wanted, dtype=np.int32) - 1
-    return Tokens(new_ids[kept.ids], kept.offsets, tuple(compress(words.vocabulary, wanted)))
+    return keep_types(words, wanted)

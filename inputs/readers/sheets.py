@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow
+import pyarrow.parquet
 
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.delimited import name_key, parse_delimited
 
 type FilePath = str | PathLike[str]
+
+_JSON = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 19 else digits)  # fits int64
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ def abridged(value: object) -> str:
 
 
 def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
-    """Read a local file, in the format that its name gives. Its header holds one of the names in ``header``."""
+    """Read a local file in the format that its name gives. The header row holds a name in ``header``."""
     path = Path(path)
     zipped = path.suffix.lower() == ".gz"
     suffix = (path.with_suffix("") if zipped else path).suffix.lower()
@@ -79,7 +81,7 @@ def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
                 sheet = Sheet(path, cells, "line", separator)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from None
-    except (OSError, EOFError, zlib.error, pyarrow.ArrowException) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     if len(sheet.cells) == 0:
         raise InputError(f"{path} has no rows of data.")
@@ -87,7 +89,12 @@ def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
 
 
 def _parse_parquet(file: Any) -> pd.DataFrame:
-    frame = pd.read_parquet(file)
+    try:
+        table = pyarrow.parquet.ParquetFile(file).read()
+        table.validate(full=True)
+        frame = table.to_pandas(integer_object_nulls=True)
+    except Exception as error:  # damage to the metadata raises almost anything
+        raise OSError(f"it is damaged, or not Parquet ({error})") from None
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     return frame.rename(columns=str).set_axis(range(1, len(frame) + 1))
 
@@ -107,11 +114,11 @@ def _parse_json(path: Path, lines: list[str]) -> Sheet:
 
 def _decode(path: Path, first_line: int, text: str) -> Any:
     try:
-        return json.loads(text.rstrip())
+        return _JSON.decode(text.rstrip())
     except (ValueError, RecursionError) as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         raise InputError(
-            f"{path}, line {line}: {abridged(text.splitlines()[line - first_line])} is not valid JSON "
+            f"{path}, line {line}: {abridged(text.split('\n')[line - first_line])} is not valid JSON "
             f"({getattr(error, 'msg', error)}). Each line must hold one whole JSON object."
         ) from None
 

@@ -117,6 +117,8 @@ def _default_inputs(columns: Columns, target: str) -> list[str]:
 def _read_input(columns: Columns, column: Input) -> tuple[pd.Series, Input]:
     name = columns.sheet.column(column.name, "--input").name
     if not column.is_date:
+        if name_key(name) in ("date", "datetime", "datum", "日付"):
+            _log.warning("Column %r holds numbers, not dates, and they are used as they are.", name)
         return columns.numbers(name), column
     days, order = columns.days(name, column.date_order)
     return days, Input(column.name, True, order)
@@ -130,8 +132,8 @@ def _refuse_summary_row(sheet: Sheet) -> None:
 
 def _complete_rows(sheet: Sheet, values: pd.DataFrame, drop_missing: bool) -> pd.DataFrame:
     gaps = values.isna()
-    doubtful = sheet.cells[gaps.any(axis="columns")]
-    is_blank = doubtful.map(lambda cell: isinstance(cell, str) and not cell.strip()).all(axis="columns")
+    doubtful = sheet.cells.loc[gaps.any(axis="columns")]
+    is_blank = doubtful.isin([""]).all(axis="columns")  # bare separators hold nothing to lose
     lost = doubtful.index[~is_blank]
     if len(lost):
         name = gaps.loc[lost[0]].idxmax()

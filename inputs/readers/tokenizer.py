@@ -2,13 +2,17 @@
 
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
 from importlib.resources import files
-from itertools import chain
-from typing import Literal
+from itertools import chain, compress
+from typing import Literal, get_args
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
 import regex
+from numpy.typing import NDArray
 
+from kensan.inputs.corpus import Documents, Tokens
 from kensan.inputs.errors import InputError
 
 type Tokenizer = Literal["words", "japanese", "spaces"]
@@ -32,33 +36,48 @@ def english_stop_words() -> list[str]:
 def choose_tokenizer(texts: Sequence[str]) -> Tokenizer:
     """The default tokeniser, unless over 2% of the text is long runs of a script written without spaces."""
     runs = "".join(chain.from_iterable(_UNSPACED.findall(text) for text in texts if not text.isascii()))
-    if len(runs) <= 0.02 * sum(map(len, texts)):
+    total = sum(map(len, texts))
+    if len(runs) <= max(0.02 * total, min(10, 0.3 * total)):  # a name or two is no reason to switch
         return "words"
     if len(_KANA.findall(runs)) >= 0.1 * len(runs):
         return "japanese"
     raise InputError(
-        f"The text has no spaces between its words ({runs[:20]!r}), and does not look like Japanese. Split it "
-        "with a segmenter for its language and say --tokenizer spaces; if it is Japanese after all, install "
-        "Kensan's extra `japanese` and say --tokenizer japanese."
+        f"The text has no spaces between its words ({runs[:20]!r}), and does not look like Japanese. "
+        "Split it with a segmenter for its language and say --tokenizer spaces; if it is Japanese after all, "
+        "install Kensan's extra `japanese` and say --tokenizer japanese."
     )
 
 
-def splitter(tokenizer: Tokenizer | Split, stop_words: Collection[str]) -> Split:
-    """A function from a text to its words, without the stop words."""
-    if callable(tokenizer) or tokenizer == "spaces":
-        split, as_given = tokenizer if callable(tokenizer) else str.split, frozenset(stop_words)
-        return lambda text: [word for word in split(text) if word not in as_given]
-    if tokenizer not in ("words", "japanese"):
+def tokenize(texts: Sequence[str], tokenizer: Tokenizer | Split, stop_words: Collection[str] = ()) -> Tokens:
+    """The words of each text, without the stop words."""
+    if callable(tokenizer):
+        return without(map(tokenizer, texts), stop_words)
+    if tokenizer not in get_args(Tokenizer.__value__):
         raise InputError(f"tokenizer must be 'words', 'japanese', 'spaces' or a function, not {tokenizer!r}.")
-    analyse = _words if tokenizer == "words" else _japanese_analyser()
-    unwanted = frozenset(map(_fold, stop_words))
+    analyse = (
+        _japanese_analyser() if tokenizer == "japanese" else _words if tokenizer == "words" else str.split
+    )
+    unwanted = stop_words if tokenizer == "spaces" else [_fold(word) for word in stop_words]
 
-    # Few of the pieces between spaces are new, so each is analysed only once.
-    @cache
-    def words_of(piece: str) -> tuple[str, ...]:
-        return tuple(word for word in analyse(piece) if word not in unwanted)
+    # Few of the pieces between spaces are distinct, so each is analysed once and its words are copied.
+    pieces = arrow.utf8_split_whitespace(pa.chunked_array([texts], pa.large_string()).combine_chunks())
+    encoded, starts = pieces.values.dictionary_encode(), pieces.offsets.to_numpy()
+    del pieces
+    distinct = without(map(analyse, encoded.dictionary.to_pylist()), unwanted)
+    words = pa.LargeListArray.from_arrays(distinct.offsets, distinct.ids).take(encoded.indices)
+    return Tokens(words.flatten().to_numpy(), words.offsets.to_numpy()[starts], distinct.vocabulary)
 
-    return lambda text: list(chain.from_iterable(map(words_of, text.split())))
+
+def without(documents: Documents, stop_words: Collection[str]) -> Tokens:
+    tokens, unwanted = Tokens.from_tokens(documents), frozenset(stop_words)
+    return keep_types(tokens, np.array([word not in unwanted for word in tokens.vocabulary], bool))
+
+
+def keep_types(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:
+    """Only the wanted types, numbered afresh."""
+    kept = tokens.keep(wanted[tokens.ids])
+    new_ids = np.cumsum(wanted, dtype=np.int32) - 1
+    return Tokens(new_ids[kept.ids], kept.offsets, tuple(compress(tokens.vocabulary, wanted)))
 
 
 def _fold(word: str) -> str:
@@ -67,8 +86,8 @@ def _fold(word: str) -> str:
 
 def _words(text: str) -> list[str]:
     """Runs of letters, marks and digits, in lower case; numbers and lone letters are left out."""
-    words = map(_fold, _WORD.findall(text if text.isalnum() else _INVISIBLE.sub("", text)))
-    return [word for word in words if _MEANINGFUL.search(word)]
+    words = map(_fold, _WORD.findall(text if text.isprintable() else _INVISIBLE.sub("", text)))
+    return [word for word in words if (len(word) > 1 and word.isalpha()) or _MEANINGFUL.search(word)]
 
 
 def _japanese_analyser() -> Callable[[str], list[str]]:
