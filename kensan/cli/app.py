@@ -1,4 +1,4 @@
-"""The ``kensan`` command. A subcommand's module is imported only when it is called, to keep start-up quick."""
+"""The ``kensan`` command. To start quickly, it imports a subcommand only when that is called."""
 
 import io
 import os

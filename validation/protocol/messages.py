@@ -1,6 +1,7 @@
 """The types that pass between the engine and an implementation."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 PROTOCOL_VERSION = 1
+
+#: Controls but tab and newline, marks that turn the direction of text, and what is no character at all.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 #: Plain JSON values only, so that it can be written out as it is.
 type Request = dict[str, Any]
@@ -67,7 +71,4 @@ def _abridge(value: Any) -> Any:
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a program's text cannot steer a terminal or break XML."""
-    return "".join(
-        char if char.isprintable() or char in "\n\t" else char.encode("unicode_escape").decode()
-        for char in text
-    )
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

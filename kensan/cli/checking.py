@@ -1,0 +1,193 @@
+"""``kensan check``, ``kensan validate`` and ``kensan cases``."""
+
+import json
+import os
+import pkgutil
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+
+import typer
+
+from kensan.cli import options
+from kensan.cli.scheduler import SchedulerOption, connect
+from kensan.inputs.errors import InputError
+from kensan.validation.protocol.messages import PROTOCOL_VERSION, ProgramError
+
+if TYPE_CHECKING:
+    from kensan.validation.results import Report
+
+Model = Annotated[
+    Literal["jtm", "lda", "gp"],
+    typer.Argument(help="The joint topic model, LDA (the same without tags) or Gaussian-process regression."),
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same checks.")]
+Thorough = Annotated[
+    bool, typer.Option("--thorough", help="Add the slow checks, and look for smaller faults.")
+]
+FalseAlarmRate = Annotated[
+    float, typer.Option(metavar="RATE", help="How often, at most, the run fails a right implementation.")
+]
+JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the report as JSON.")]
+JunitFile = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Write it as JUnit XML.")]
+HtmlFile = Annotated[
+    Path | None, typer.Option("--html", metavar="FILE", help="Write it as a page with plots.")
+]
+
+_WRITERS = {"--json": "machine:to_json", "--junit": "machine:to_junit", "--html": "html:to_html"}
+
+
+def check(
+    model: Model,
+    command: Annotated[
+        list[str],
+        typer.Argument(help="After --, your program and its arguments. It runs without a shell."),
+    ],
+    seed: Seed = 0,
+    thorough: Thorough = False,
+    false_alarm_rate: FalseAlarmRate = 0.001,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="The longest wait for one reply. [default: 120; thorough: 1200]"
+        ),
+    ] = None,
+    json_file: JsonFile = None,
+    junit_file: JunitFile = None,
+    html_file: HtmlFile = None,
+) -> None:
+    """Check your own program, in any language, against the reference.
+
+    The program reads one JSON request a line from its standard input, and writes one JSON reply a line.
+    The manual's page on the protocol shows each, and examples/ has adapters to copy.
+
+    \b
+        kensan check jtm -- python3 examples/jtm.py
+        kensan check gp --html report.html -- node examples/gp.js
+
+    Exit status: 0 pass; 1 fail; 2 bad usage or a program that broke; 3 inconclusive.
+    """
+    from kensan.validation import api
+
+    files = _report_files([json_file, junit_file, html_file], inputs=command)
+    run = partial(api.check, model, command, seed=seed, thorough=thorough, timeout=timeout)
+    _run_and_report(partial(run, false_alarm_rate=false_alarm_rate), files)
+
+
+def validate(
+    model: Annotated[Literal["jtm", "gp"] | None, typer.Argument(help="By default, both.")] = None,
+    corpus: Annotated[Path | None, typer.Option(metavar="FILE", help="Validate on your documents.")] = None,
+    table: Annotated[Path | None, typer.Option(metavar="FILE", help="Validate on your table.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
+    seed: Seed = 0,
+    thorough: Thorough = False,
+    false_alarm_rate: FalseAlarmRate = 0.001,
+    json_file: JsonFile = None,
+    junit_file: JunitFile = None,
+    html_file: HtmlFile = None,
+    scheduler: SchedulerOption = None,
+    text: options.Text = None,
+    tags: options.Tags = None,
+    tag_separator: options.TagSeparator = None,
+    tokenizer: options.TokenizerName = None,
+    inputs: options.Inputs = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrderName = None,
+    drop_missing: options.DropMissing = False,
+) -> None:
+    """Check Kensan's fast code against the PyMC reference, on built-in problems or on your data.
+
+    \b
+        kensan validate
+        kensan validate --corpus articles.csv --text body
+        kensan validate --table concrete.csv --target strength
+
+    Exit status: 0 pass; 1 fail; 2 bad usage or bad input; 3 inconclusive.
+    """
+    if not corpus and any([text, tags, tag_separator, tokenizer]):
+        raise InputError("--text, --tags, --tag-separator and --tokenizer need --corpus FILE.")
+    if not table and any([target, inputs, decimal, date_order, drop_missing]):
+        raise InputError("--target, --input, --decimal, --date-order and --drop-missing need --table FILE.")
+    if table and target is None:
+        raise InputError("--table needs --target COLUMN, the column to predict.")
+    files = _report_files([json_file, junit_file, html_file], inputs=filter(None, [corpus, table]))
+    documents = data = None
+    if corpus:
+        from kensan.inputs.readers.corpora import read_corpus
+
+        documents = read_corpus(
+            corpus, text=text or "text", tags=tags, tag_separator=tag_separator, tokenizer=tokenizer
+        )
+    if table and target is not None:
+        from kensan.inputs.readers.tables import read_table
+
+        data = read_table(
+            table,
+            target,
+            inputs=inputs or (),
+            drop_missing=drop_missing,
+            decimal=decimal,
+            date_order=date_order,
+        )
+    from kensan.validation import selfcheck
+
+    with connect(scheduler) as executor:
+        run = partial(selfcheck.validate, model, corpus=documents, data=data, executor=executor)
+        _run_and_report(partial(run, seed=seed, thorough=thorough, false_alarm_rate=false_alarm_rate), files)
+
+
+def cases(model: Model) -> None:
+    """Print the requests that have one right answer, with their replies and tolerances, as JSON.
+
+    A test suite in any language can replay them without Python.
+
+    \b
+        kensan cases gp > gp-cases.json
+    """
+    from kensan.validation.suites import deterministic_cases
+
+    lines = ",\n".join(json.dumps(case, allow_nan=False) for case in deterministic_cases(model))
+    typer.echo(f'{{"protocol": {PROTOCOL_VERSION}, "model": "{model}", "cases": [\n{lines}\n]}}')
+
+
+def _report_files(paths: list[Path | None], inputs: Iterable[str | Path]) -> dict[str, Path]:
+    """The files by option. One that cannot be written, or must not be, is refused before the run."""
+    files = {option: path for option, path in zip(_WRITERS, paths, strict=True) if path}
+    taken = {os.path.realpath(path) for path in inputs}
+    for option, path in files.items():
+        if str(path).startswith("-"):
+            raise InputError(f"{option} needs the name of a file, not {path}.")
+        if os.path.realpath(path) in taken:
+            raise InputError(f"{option} would overwrite {path}, which this command also uses.")
+        taken.add(os.path.realpath(path))
+        try:
+            existed = path.exists()
+            path.open("a").close()
+            if not existed:
+                path.resolve().unlink()
+        except OSError as error:
+            raise InputError(f"Cannot write {option} {path}: {error.strerror}.") from None
+    return files
+
+
+def _run_and_report(run: Callable[..., "Report"], files: dict[str, Path]) -> NoReturn:
+    from kensan.validation.reports import terminal
+
+    try:
+        with terminal.showing_progress() as progress:
+            report = run(progress=progress)
+    except ProgramError as error:
+        _write(error, files)  # Or CI would show the report of an earlier run.
+        raise
+    try:
+        terminal.show(report)
+    finally:
+        _write(report, files)
+    raise typer.Exit(report.exit_status)
+
+
+def _write(outcome: "Report | ProgramError", files: dict[str, Path]) -> None:
+    for option, path in files.items():
+        writer = pkgutil.resolve_name(f"kensan.validation.reports.{_WRITERS[option]}")
+        path.write_text(writer(outcome), encoding="utf-8")

@@ -1,0 +1,82 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from kensan.inputs.errors import InputError
+from kensan.validation import api
+from kensan.validation.engine import Check
+from kensan.validation.protocol.messages import Declined, ProgramError
+from kensan.validation.results import Result, Verdict
+
+
+def asks(task, rounds, context):
+    """A check that passes when the value is the request's own number."""
+    for _ in range(rounds):
+        requests = [{"task": task, "numbers": [float(n)]} for n in context.rng.integers(100, size=5)]
+        replies = yield requests
+        if isinstance(replies[0], Declined):
+            return Result(Verdict.DECLINED, replies[0].reason)
+    right = all(reply["value"] == asked["numbers"][0] for asked, reply in zip(requests, replies, strict=True))
+    return Result(Verdict.PASS if right else Verdict.FAIL, "Echo.", observed=float(replies[0]["value"]))
+
+
+@pytest.fixture(autouse=True)
+def small_suite(monkeypatch):
+    checks = [
+        Check("late", lambda context: asks("jtm.log_joint", 2, context), essential=True),
+        Check("early", lambda context: asks("gp.log_marginal_likelihood", 1, context)),
+    ]
+    monkeypatch.setattr(api, "conformance_checks", lambda model, thorough: checks)
+
+
+def echo(request):
+    return {"value": request["numbers"].pop()}  # Changing the request must not disturb the check.
+
+
+def test_every_way_in_gives_the_same_results():
+    script = "import json, sys\nfor s in sys.stdin: print(json.dumps({'value': json.loads(s)['numbers'][0]}))"
+    with ThreadPoolExecutor(2) as executor:
+        reports = [
+            api.check("jtm", echo, seed=3),
+            api.check("jtm", echo, seed=3, executor=executor),
+            api.check("jtm", [sys.executable, "-S", "-c", script], seed=3),
+        ]
+    assert all(reports)
+    assert len({tuple(result.observed for result in report.results) for report in reports}) == 1
+
+
+def test_progress_comes_as_results_do_and_the_report_keeps_the_suites_order():
+    seen = []
+    report = api.check("jtm", echo, progress=lambda result, total: seen.append((result.name, total)))
+    assert seen == [("early", 2), ("late", 2)]
+    assert [result.name for result in report.results] == ["late", "early"]
+
+
+def test_tasks_without_a_callable_are_declined():
+    report = api.check("jtm", log_joint=lambda request: request["numbers"][0])
+    assert [result.verdict for result in report.results] == [Verdict.PASS, Verdict.DECLINED]
+
+
+def test_an_exception_in_a_callable_gives_no_verdict():
+    with ThreadPoolExecutor(1) as executor, pytest.raises(ProgramError, match="KeyError: 'seed'") as caught:
+        api.check("jtm", log_joint=lambda request: request["seed"], executor=executor)
+    assert caught.value.request["task"] == "jtm.log_joint"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "either"),
+        ({"implementation": echo, "sample": echo}, "either"),
+        ({"predict": echo}, "no task of jtm: these are sample, log_joint"),
+        ({"sample": 3}, "must be a callable"),
+        ({"implementation": []}, "list of strings"),
+        ({"implementation": ["run", 3]}, "list of strings"),
+        ({"implementation": echo, "timeout": 5}, "command only"),
+        ({"implementation": ["true"], "executor": object()}, "callables only"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        api.check("jtm", **arguments)
