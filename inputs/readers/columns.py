@@ -16,6 +16,10 @@ _BOOLEANS = {"true": "1", "false": "0"}
 _FLOATS = ("floating", "mixed-integer-float", "decimal")
 
 
+def _sample(cells: pd.Series) -> pd.Series:
+    return cells.iloc[:: 1 + len(cells) // 1000]
+
+
 @dataclass(eq=False)
 class Columns:
     """Reads columns by name. Missing values become NaN; ``decimal`` and ``date_order`` settle ambiguity."""
@@ -45,7 +49,7 @@ class Columns:
         """Whether fewer than half of the values even resemble numbers or dates, as $5 and Jan 2024 do."""
         if self._holds_floats(name):
             return bool(self.sheet.cells[name].isna().all())
-        resembles = self.text(name).str.match(
+        resembles = _sample(self.text(name)).str.match(
             r"[^A-Za-z0-9]{0,4}[0-9]|[A-Za-z]{3,9}\.?[ -][0-9a-z, -]*[0-9]{4}\b"
         )
         return not resembles.mean() >= 0.5
@@ -61,7 +65,7 @@ class Columns:
         dated = others.str.count("[-/. 年月]") >= 2 - others.str.contains("[0-9]{4}")
         return 2 * int(dated.sum()) > len(cells) and bool(
             others.str.contains(r"[0-9]+[-/.][0-9]+[-/.][0-9]").any()
-            or any(days.notna().any() for days in dates.readings(others).values())
+            or any(times.notna().any() for times in dates.readings(others).values())
         )
 
     def numbers(self, name: str) -> pd.Series:
@@ -83,11 +87,11 @@ class Columns:
             raise self.sheet.complaint(cells, "is not a finite number. Correct it or leave it empty.")
         return values.reindex(self.sheet.cells.index)
 
-    def days(self, name: str, fitted: DateOrder | None) -> tuple[pd.Series, DateOrder | None]:
-        """Days since 1970, and the order of day and month if it mattered. ``fitted`` is the fit's order."""
+    def seconds(self, name: str, fitted: DateOrder | None) -> tuple[pd.Series, DateOrder | None]:
+        """Seconds since 1970, and the order of day and month if it mattered. ``fitted`` is the fit's order."""
         cells = self.text(name)
         readings = dates.readings(cells)
-        whole = {order: days for order, days in readings.items() if days.notna().all()}
+        whole = {order: times for order, times in readings.items() if times.notna().all()}
         if not whole:
             best = max(readings.values(), key=pd.Series.count)
             raise self.sheet.complaint(
@@ -103,7 +107,7 @@ class Columns:
                         cells[whole[order] != whole[other]],
                         f"is a date in more than one order. Choose with --date-order {' or '.join(whole)}.",
                     )
-        mattered = not all(days.equals(whole[order]) for days in readings.values())
+        mattered = not all(times.equals(whole[order]) for times in readings.values())
         return whole[order].reindex(self.sheet.cells.index), order if mattered else None
 
     def _holds_floats(self, name: str) -> bool:
@@ -111,7 +115,7 @@ class Columns:
 
     def _mark(self, cells: pd.Series) -> DecimalMark:
         """The column's own evidence, the user's word, the other columns' evidence, the format's custom."""
-        if mark := numbers.evident_mark(cells) or self.decimal:
+        if mark := numbers.evident_mark(_sample(cells)) or numbers.evident_mark(cells) or self.decimal:
             return mark
         ambiguous = cells[numbers.is_ambiguous(cells)]
         if ambiguous.empty:

@@ -32,6 +32,10 @@ def evident_mark(cells: pd.Series) -> DecimalMark | None:
 
 def to_numbers(cells: pd.Series, mark: DecimalMark) -> pd.Series:
     decimal, thousands = _MARKS[mark]
-    plain = cells.str.replace(rf"[{thousands} '’+]", "", regex=True).str.replace(decimal, ".", regex=False)
+    plain = cells
+    if cells.str.contains(rf"[,{thousands} '’+]").any():
+        plain = cells.str.replace(rf"[{thousands} '’+]", "", regex=True).str.replace(
+            decimal, ".", regex=False
+        )
     # Arrow rounds correctly; pandas' own to_numeric can be wrong in the last digit.
     return plain.astype("float64[pyarrow]").astype("float64")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -24,11 +24,18 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Input:
-    """A column of x. A date is in days since 1970-01-01; ``date_order`` is how 01/02/2024 was read."""
+    """A column of x. A date is in seconds since 1970, and ``date_order`` is how 01/02/2024 was read.
+
+    If ``is_date`` is None, the file decides.
+    """
 
     name: str
-    is_date: bool = False
+    is_date: bool | None = None
     date_order: DateOrder | None = None
+
+    def labelled(self, values: NDArray[np.float64]) -> NDArray[Any]:
+        """The values as the user knows them: times if this is a date, else themselves."""
+        return np.round(values * 1e6).astype("datetime64[us]") if self.is_date else values
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,11 @@ class TableLayout:
 
     def read(
         self, path: FilePath, *, decimal: DecimalMark | None = None, date_order: DateOrder | None = None
-    ) -> NDArray[np.float64]:
-        """The inputs of every row of another file, with NaN for a missing value."""
+    ) -> pd.DataFrame:
+        """The inputs of every row of another file, as floats and times, with gaps for missing values."""
         columns = _open(path, [column.name for column in self.inputs], decimal, date_order)
-        return np.column_stack([_read_input(columns, column)[0] for column in self.inputs])
+        read = (_read_input(columns, column) for column in self.inputs)
+        return pd.DataFrame({column.name: column.labelled(values.to_numpy()) for values, column in read})
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +66,13 @@ class Table:
     def columns(self) -> tuple[str, ...]:
         """The name of each column of ``x``."""
         return tuple(column.name for column in self.layout.inputs)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """``x`` with its column names, and with its dates as times."""
+        return pd.DataFrame(
+            {c.name: c.labelled(x) for c, x in zip(self.layout.inputs, self.x.T, strict=True)}
+        )
 
 
 def read_table(
@@ -85,7 +100,7 @@ def read_table(
     if len({target, *names}) <= len(names):
         raise InputError("Name each input once, and do not name the target as an input.")
     _refuse_summary_row(sheet)
-    x, read = zip(*(_read_input(columns, Input(n, columns.is_date(n))) for n in names), strict=True)
+    x, read = zip(*(_read_input(columns, Input(name)) for name in names), strict=True)
     values = pd.concat([*x, columns.numbers(target)], axis="columns", keys=[*names, target])
     values = _complete_rows(sheet, values, drop_missing).to_numpy()
     return Table(values[:, :-1].copy(), values[:, -1].copy(), TableLayout(read, target))
@@ -116,12 +131,12 @@ def _default_inputs(columns: Columns, target: str) -> list[str]:
 
 def _read_input(columns: Columns, column: Input) -> tuple[pd.Series, Input]:
     name = columns.sheet.column(column.name, "--input").name
-    if not column.is_date:
+    if not (columns.is_date(name) if column.is_date is None else column.is_date):
         if name_key(name) in ("date", "datetime", "datum", "日付"):
             _log.warning("Column %r holds numbers, not dates, and they are used as they are.", name)
-        return columns.numbers(name), column
-    days, order = columns.days(name, column.date_order)
-    return days, Input(column.name, True, order)
+        return columns.numbers(name), Input(column.name, False)
+    seconds, order = columns.seconds(name, column.date_order)
+    return seconds, Input(column.name, True, order)
 
 
 def _refuse_summary_row(sheet: Sheet) -> None:

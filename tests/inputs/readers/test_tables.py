@@ -14,8 +14,8 @@ CLEAN = "a,b,y\n1.5,1013.25,10\n-2,998.5,2000.5\n"
 X, Y = [[1.5, 1013.25], [-2, 998.5]], [10, 2000.5]
 
 
-def days(*when):
-    return (datetime(*when) - datetime(1970, 1, 1)).total_seconds() / 86400
+def seconds(*when):
+    return (datetime(*when) - datetime(1970, 1, 1)).total_seconds()
 
 
 @pytest.mark.parametrize(
@@ -127,9 +127,9 @@ def test_other_columns_and_options_settle_the_decimal_mark(write):
         *[(s, 18) for s in ("2024-01-31T18:00:00Z", "2024-02-01T03:00+09:00", "1/31/2024 6:00 PM")],
     ],
 )
-def test_dates_become_days_since_1970(write, spelling, hour):
+def test_dates_become_seconds_since_1970(write, spelling, hour):
     table = read_table(write(f'when,y\n"{spelling}",1\n'), "y")
-    assert table.x[0, 0] == days(2024, 1, 31, hour)
+    assert table.x[0, 0] == seconds(2024, 1, 31, hour)
 
 
 def test_parquet_dates_and_booleans(tmp_path):
@@ -139,16 +139,16 @@ def test_parquet_dates_and_booleans(tmp_path):
     )
     frame.to_parquet(tmp_path / "t.parquet")
     assert read_table(tmp_path / "t.parquet", "y").x.tolist() == [
-        [days(2024, 1, 31), days(2024, 1, 31, 3), 1],
-        [days(1, 2, 1), days(1650, 1, 31, 21), 0],
+        [seconds(2024, 1, 31), seconds(2024, 1, 31, 3), 1],
+        [seconds(1, 2, 1), seconds(1650, 1, 31, 21), 0],
     ]
 
 
 def test_new_rows_are_read_as_the_fit_read_its_own(write):
     layout = read_table(write("When,a,y\n31/01/2024,1,2\n"), "y").layout
     x = layout.read(write("A,note,when\n5,hello,01/02/2024\n,,\n6,,\n7,,2024-03-04\n"))
-    expected = [[days(2024, 2, 1), 5], [np.nan, np.nan], [np.nan, 6], [days(2024, 3, 4), 7]]
-    np.testing.assert_array_equal(x, expected)
+    assert x["When"].tolist() == [datetime(2024, 2, 1), pd.NaT, pd.NaT, datetime(2024, 3, 4)]
+    np.testing.assert_array_equal(x["a"], [5, np.nan, 6, 7])
     with pytest.raises(InputError, match="'45000' is not a date"):
         layout.read(write("when,a\n45000,1\n"))
 
@@ -157,12 +157,12 @@ def test_an_order_that_the_fit_never_needed_is_not_assumed(write):
     layout = read_table(write("when,y\n2024-01-31,2\n"), "y").layout
     with pytest.raises(InputError, match="--date-order"):
         layout.read(write("when\n01/02/2024\n"))
-    assert layout.read(write("when\n01/02/2024\n"), date_order="mdy")[0, 0] == days(2024, 1, 2)
+    assert layout.read(write("when\n01/02/2024\n"), date_order="mdy")["when"][0] == datetime(2024, 1, 2)
 
 
 def test_a_single_column_keeps_its_gaps_and_its_decimal_commas(write):
     layout = read_table(write("x,y\n1,2\n"), "y").layout
-    np.testing.assert_array_equal(layout.read(write("x\n1,5\n\n3\n\n"))[:, 0], [1.5, np.nan, 3])
+    np.testing.assert_array_equal(layout.read(write("x\n1,5\n\n3\n\n"))["x"], [1.5, np.nan, 3])
 
 
 def test_what_is_left_out_is_reported(write, caplog):
@@ -179,4 +179,4 @@ def test_what_is_left_out_is_reported(write, caplog):
 def test_the_shipped_example():
     table = read_table(examples.CO2, "co2_ppm")
     assert table.x.shape == (521, 2)
-    np.testing.assert_allclose(1970 + table.x[:, 0] / 365.25, table.x[:, 1], atol=0.01)
+    np.testing.assert_allclose(1970 + table.x[:, 0] / (365.25 * 86400), table.x[:, 1], atol=0.01)
