@@ -1,0 +1,196 @@
+"""A fitted joint topic model."""
+
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kensan.fast.jtm import arrays
+from kensan.fast.jtm.chain import Topics
+from kensan.fast.jtm.driver import Snapshot, run_stages
+from kensan.fast.jtm.joint import TRACE_NAMES
+from kensan.fast.jtm.settings import Settings
+from kensan.fast.jtm.state import State
+from kensan.inputs.corpus import Corpus
+from kensan.inputs.errors import InputError
+from kensan.inputs.priors import Priors
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from kensan.fast.jtm.model import JointTopicModel
+
+
+@contextmanager
+def _progress_bar(show: bool | None, done: int, total: int) -> Iterator[Callable[[int], None]]:
+    if not (sys.stderr is not None and sys.stderr.isatty() if show is None else show):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Sweeping", total=total, completed=done)
+        yield lambda sweeps: bar.update(task, completed=sweeps)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TopicFit:
+    """The chains' last states and recorded draws. Estimates come from one state, never an average over labels."""
+
+    model: "JointTopicModel"
+    corpus: Corpus
+    settings: Settings
+    snapshot: Snapshot
+
+    @property
+    def priors(self) -> Priors:
+        """As given, or as learned."""
+        return self.snapshot.priors
+
+    @property
+    def sweeps_done(self) -> int:
+        return self.snapshot.sweeps_done
+
+    @property
+    def finished(self) -> bool:
+        return self.sweeps_done == self.settings.sweeps
+
+    @cached_property
+    def states(self) -> tuple[State, ...]:
+        """Each chain's last state."""
+        return tuple(
+            State(self.corpus, self.model.n_topics, self.priors, *z) for z in self.snapshot.assignments
+        )
+
+    @cached_property
+    def state(self) -> State:
+        """The last state with the highest log joint."""
+        return max(self.states, key=State.log_joint) if len(self.states) > 1 else self.states[0]
+
+    @property
+    def theta(self) -> NDArray[np.float64]:
+        """Documents x topics."""
+        return self.state.theta
+
+    @property
+    def phi(self) -> NDArray[np.float64]:
+        """Topics x word types."""
+        return self.state.phi
+
+    @property
+    def psi(self) -> NDArray[np.float64]:
+        """Topics x tag types."""
+        return self.state.psi
+
+    @property
+    def traces(self) -> dict[str, NDArray[np.float64]]:
+        """Label-free quantities, each as chains x draws."""
+        traces = dict(zip(TRACE_NAMES, np.moveaxis(self.snapshot.draws.traces, 2, 0), strict=True))
+        for name, tokens in (("word", self.corpus.words), ("tag", self.corpus.tags)):
+            if not len(tokens):
+                del traces[f"{name}_log_likelihood"]
+        return traces
+
+    @property
+    def word_topic_draws(self) -> Topics:
+        """Chains x draws x words."""
+        self._require_assignments()
+        return self.snapshot.draws.word_topics
+
+    @property
+    def tag_topic_draws(self) -> Topics:
+        """Chains x draws x tags."""
+        self._require_assignments()
+        return self.snapshot.draws.tag_topics
+
+    def _require_assignments(self) -> None:
+        if not self.settings.keep_assignments:
+            raise InputError("The assignments were not kept: fit with keep_assignments=True.")
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws in ArviZ's layout: the traces, and the assignments if they were kept."""
+        import xarray as xr
+
+        variables: dict[str, Any] = {name: (("chain", "draw"), trace) for name, trace in self.traces.items()}
+        if self.settings.keep_assignments:
+            for side, draws in (("word", self.word_topic_draws), ("tag", self.tag_topic_draws)):
+                if draws.shape[2]:
+                    variables[f"{side}_topics"] = ("chain", "draw", side), draws
+        chains, n_draws = self.snapshot.draws.traces.shape[:2]
+        posterior = xr.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(n_draws)})
+        return xr.DataTree.from_dict({"posterior": posterior})
+
+    def resume(
+        self,
+        sweeps: int | None = None,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+        checkpoint: Callable[["TopicFit"], object] | None = None,
+        checkpoint_seconds: float = 60.0,
+    ) -> "TopicFit":
+        """Go on to `sweeps` in all, by default as first planned, with the draws of an unbroken run.
+
+        Burn-in stays as it was set. The other arguments are those of ``JointTopicModel.fit``.
+        """
+        settings = replace(
+            self.settings,
+            sweeps=self.settings.sweeps if sweeps is None else sweeps,
+            threads=self.settings.threads if threads is None else threads,
+        )
+        if settings.sweeps < self.sweeps_done:
+            raise InputError(
+                f"sweeps is the new total, so it cannot be less than the {self.sweeps_done} done."
+            )
+        if not isinstance(checkpoint_seconds, Real) or not checkpoint_seconds >= 0:
+            raise InputError(f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds!r}.")
+        settings.check_storage(self.corpus)
+        interval = math.inf if checkpoint is None else checkpoint_seconds
+        fit, saved = replace(self, settings=settings), time.monotonic()
+        stages = run_stages(
+            fit.corpus, fit.model.n_topics, fit.model.learned, settings, fit.snapshot, executor, interval
+        )
+        del self  # else the first assignments would stay in memory to the end
+        try:
+            with _progress_bar(progress, fit.sweeps_done, settings.sweeps) as show:
+                for snapshot in stages:
+                    fit = replace(fit, snapshot=snapshot)
+                    show(fit.sweeps_done)
+                    if checkpoint is not None and time.monotonic() - saved >= interval:
+                        checkpoint(fit)
+                        saved = time.monotonic()
+        except KeyboardInterrupt:
+            message = f"Interrupted after {fit.sweeps_done} of {settings.sweeps} sweeps; resume() goes on."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return fit
+
+    def to_arrays(self) -> dict[str, Any]:
+        """All but the corpus, as arrays, numbers and strings."""
+        return arrays.flatten(self.model, self.settings, self.snapshot)
+
+    @classmethod
+    def from_arrays(cls, corpus: Corpus, values: Mapping[str, Any]) -> "TopicFit":
+        """The inverse of :meth:`to_arrays`. It checks everything, so `values` may come from a damaged file."""
+        from kensan.fast.jtm.model import JointTopicModel
+
+        description, settings, snapshot = arrays.restore(corpus, values)
+        return cls(JointTopicModel(**description), corpus, settings, snapshot)
+
+    def __repr__(self) -> str:
+        return (
+            f"TopicFit({self.model.n_topics} topics, {self.settings.chains} chain(s), "
+            f"{self.sweeps_done} of {self.settings.sweeps} sweeps, {self.corpus})"
+        )
