@@ -118,9 +118,10 @@ class Leaf(Kernel):
         return next(leaves)
 
     def to_json(self) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in (*self.names, "columns", "fixed")}
-        lists = {name: list(value) for name, value in given.items() if isinstance(value, tuple)}
-        return {"type": self.type} | {name: lists.get(name, value) for name, value in given.items() if value}
+        given = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "columns"}
+        own = {"type": self.type} | {name: np.array(value).tolist() for name, value in given.items() if value}
+        # A type of its own, so that a program that cannot choose columns declines instead of ignoring them.
+        return own if self.columns is None else {"type": "columns", "columns": [*self.columns], "kernel": own}
 
     def located(self, n_inputs: int, names: Sequence[str] | None) -> Self:
         owner = type(self).__name__
@@ -231,7 +232,7 @@ class PRML(Leaf):
 class Basis(Leaf):
     """``variance b(x)ᵀ Σ b(x')``: Bayesian linear regression on b(x), with weights ``N(0, variance Σ)``.
 
-    ``functions`` maps n x p inputs to the n x m values of b, and ``covariance`` is Σ, by default the identity.
+    ``functions`` maps n x p inputs to the n x m values of b, and ``covariance`` is Σ (by default I).
     Code is never saved or sent. To do either, put the values of b in columns of the input and leave
     ``functions`` out: b(x) is then the chosen columns themselves.
     """
@@ -255,8 +256,7 @@ class Basis(Leaf):
                 "A Basis kernel's functions are code, which is never saved or sent. "
                 "Put their values in columns of the input and use Basis(columns=[...])."
             )
-        weights = {} if self.covariance is None else {"covariance": np.asarray(self.covariance).tolist()}
-        return super().to_json() | weights
+        return super().to_json()
 
 
 def _checked_covariance(covariance: Any) -> tuple[tuple[float, ...], ...]:
@@ -328,8 +328,13 @@ TYPES: dict[str, Any] = {
 def from_json(description: Any) -> Kernel:
     """Read the protocol's form of a kernel, such as ``{"type": "rbf", "variance": 1, "lengthscale": 2}``."""
     kind = description.get("type") if isinstance(description, Mapping) else None
+    if kind == "columns":
+        inner = from_json(description.get("kernel"))
+        if not isinstance(inner, Leaf) or inner.columns or not description.get("columns"):
+            raise InputError("A kernel of type columns holds a list of columns and one simple kernel.")
+        return replace(inner, columns=description["columns"])
     if not isinstance(kind, str) or kind not in TYPES:
-        raise InputError(f"A kernel's type must be one of {', '.join(TYPES)}; got {description!r:.80}.")
+        raise InputError(f"A kernel's type must be columns, {', '.join(TYPES)}; got {description!r:.80}.")
     given = {name: value for name, value in description.items() if name != "type"}
     known_names(given, [item.name for item in fields(TYPES[kind])], f"The kernel {kind}")
     if issubclass(TYPES[kind], Composite):

@@ -1,0 +1,223 @@
+"""The Gaussian-process model: ``y = f(x) + noise`` with ``f ~ GP(mean, kernel)``."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
+
+import numpy as np
+
+from kensan.fast.gp import data, prediction
+from kensan.fast.gp import means as mean_functions
+from kensan.fast.gp.covariance import Covariance
+from kensan.fast.gp.data import Array
+from kensan.fast.gp.exact import OVERFLOW
+from kensan.fast.gp.posterior import Posterior, posterior_of
+from kensan.fast.gp.prediction import Prediction
+from kensan.fast.gp.problem import Layout, Problem
+from kensan.inputs import kernels, means
+from kensan.inputs.errors import InputError
+from kensan.inputs.hyperpriors import Hyperprior
+from kensan.inputs.parameters import checked, known_names
+
+if TYPE_CHECKING:
+    from kensan.fast.gp.sampling import HyperPosterior
+
+
+class JitterWarning(RuntimeWarning):
+    """A bare log marginal likelihood needed jitter, and has no other way to say so."""
+
+
+@dataclass(frozen=True)
+class PrecisionFit:
+    """The fitted precisions of ``C = K / alpha + I / beta``, and the posterior under them."""
+
+    alpha: float
+    beta: float
+    posterior: Posterior
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class GaussianProcess:
+    """An immutable description of a Gaussian-process regression.
+
+    ``noise_variance`` is one positive number, or one for each observation, which is then never fitted.
+    ``mean`` is ``"zero"``, ``"constant"``, ``"linear"`` or a description from :mod:`kensan.inputs.means`.
+    ``fixed="noise_variance"`` keeps the noise out of fits and gradients.
+
+    Inputs ``x`` have shape (n,) or (n, p), or are a DataFrame. Where a method takes ``inducing``, an m x p array
+    or a number of points to choose from x, it uses Titsias' approximation in place of the exact GP.
+    """
+
+    kernel: kernels.Kernel
+    noise_variance: float | Array
+    mean: means.Mean
+    fixed: tuple[str, ...]
+
+    def __init__(
+        self,
+        kernel: kernels.Kernel,
+        noise_variance: Any = 1.0,
+        mean: means.Mean | str = "zero",
+        fixed: Sequence[str] = (),
+    ) -> None:
+        if not isinstance(kernel, kernels.Kernel):
+            raise InputError(f"kernel must be a kernel such as kernels.RBF(), not {kernel!r:.80}.")
+        vars(self).update(
+            kernel=kernel,
+            noise_variance=data.noise_variance(noise_variance),
+            mean=mean if isinstance(mean, means.Mean) else means.from_json({"type": mean}),
+            fixed=known_names(fixed, ["noise_variance"], "Apart from its kernel and mean, the model"),
+        )
+
+    @property
+    def learns_noise(self) -> bool:
+        return isinstance(self.noise_variance, float) and not self.fixed
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter by name: the kernel's, ``noise_variance``, then the mean's."""
+        return {**self.kernel.parameters, "noise_variance": self.noise_variance, **self.mean.parameters}
+
+    @property
+    def free_parameters(self) -> dict[str, Any]:
+        """The parameters that are not held fixed."""
+        return {name: self.parameters[name] for name in (*self.layout.places, *self.mean.free_parameters)}
+
+    def with_parameters(self, values: Mapping[str, Any]) -> Self:
+        """A copy with the named parameters changed."""
+        known_names(values, self.parameters, "The model")
+        kernel = self.kernel.with_parameters({k: values[k] for k in self.kernel.parameters if k in values})
+        mean = self.mean.with_parameters({k: values[k] for k in self.mean.parameters if k in values})
+        return type(self)(kernel, values.get("noise_variance", self.noise_variance), mean, self.fixed)
+
+    def prior(self, x: Any, covariance: bool = False) -> Prediction:
+        """The distribution of f before any data."""
+        x, names = data.inputs(x)
+        kernel = self.covariance(x, names)
+        points = kernel.points(x)
+        mean = np.zeros(len(x)) + mean_functions.values(self.mean.for_inputs(x.shape[1]), x)
+        if covariance:
+            prediction.require_joint_fits(len(x))
+        return Prediction(
+            mean, kernel.diagonal(points), kernel.between(points, points) if covariance else None
+        )
+
+    def draw_prior(self, x: Any, draws: int = 1, seed: Any = None) -> Array:
+        """Joint draws of f before any data, one to a row."""
+        return prediction.draw(self.prior(x, covariance=True), draws, seed)
+
+    @overload
+    def log_marginal_likelihood(
+        self, x: Any, y: Any, gradient: Literal[False] = False, *, inducing: Any = None
+    ) -> float: ...
+
+    @overload
+    def log_marginal_likelihood(
+        self, x: Any, y: Any, gradient: Literal[True], *, inducing: Any = None
+    ) -> tuple[float, dict[str, Any]]: ...
+
+    def log_marginal_likelihood(self, x: Any, y: Any, gradient: bool = False, *, inducing: Any = None) -> Any:
+        """``log p(y | x)``, or with ``gradient`` the pair of it and its derivative in each free parameter.
+
+        The derivatives are keyed by name. They are in the logarithm of each positive parameter,
+        and in the mean's parameters themselves.
+        """
+        problem = Problem(self, x, y, inducing)
+        solver = problem.solve()
+        if solver.jitter:
+            warnings.warn(f"The factorisation needed a jitter of {solver.jitter:.3g}.", JitterWarning, 2)
+        if not gradient:
+            return solver.value
+        derivatives = solver.gradient()
+        in_logs = problem.in_log_parameters(derivatives)
+        if not np.isfinite(in_logs).all():
+            raise InputError(OVERFLOW)
+        named = self.layout.name(in_logs)
+        if free := problem.mean.free_parameters:
+            named |= Layout(free).name(derivatives.mean @ mean_functions.design(problem.mean, problem.x))
+        return solver.value, named
+
+    def condition(self, x: Any, y: Any, *, inducing: Any = None) -> Posterior:
+        """The posterior given these observations, at the model's own hyperparameters."""
+        return posterior_of(Problem(self, x, y, inducing))
+
+    def fit(
+        self,
+        x: Any,
+        y: Any,
+        *,
+        inducing: Any = None,
+        restarts: int = 3,
+        seed: Any = 0,
+        max_iterations: int = 1000,
+        progress: Callable[[int, float], object] | None = None,
+    ) -> Posterior:
+        """The posterior at the free parameters that maximise the marginal likelihood.
+
+        L-BFGS climbs from the model's own values and from ``restarts`` more starts taken from the data's
+        scale, so raw columns need no standardising. The result's ``model`` holds the values found, and its
+        ``optimisation`` says whether they converged; if not, there is also a warning.
+        ``progress`` is called with the number of evaluations so far and the best value in the current climb.
+        """
+        from kensan.fast.gp.fitting import fit
+
+        return fit(Problem(self, x, y, inducing), restarts, seed, max_iterations, progress)
+
+    def fit_precisions(self, x: Any, y: Any, alpha: float = 1.0, beta: float = 1.0) -> PrecisionFit:
+        """Fit ``C = K / alpha + I / beta`` from the given precisions, with the kernel K held as it is.
+
+        The model's own noise variance plays no part.
+        """
+        kernel = kernels.Constant(1 / checked("alpha", alpha)) * self.kernel.held_fixed()
+        posterior = GaussianProcess(kernel, 1 / checked("beta", beta), self.mean).fit(x, y)
+        fitted = posterior.model.parameters
+        return PrecisionFit(1 / fitted["constant_0.variance"], 1 / fitted["noise_variance"], posterior)
+
+    def sample_hyperparameters(
+        self,
+        x: Any,
+        y: Any,
+        priors: Mapping[str, Hyperprior],
+        *,
+        inducing: Any = None,
+        draws: int = 1000,
+        tune: int = 500,
+        chains: int = 4,
+        seed: Any = 0,
+    ) -> "HyperPosterior":
+        """Draw the free parameters from their posterior with NUTS. ``priors`` holds one for each, by name."""
+        from kensan.fast.gp.sampling import sample
+
+        return sample(Problem(self, x, y, inducing), priors, draws, tune, chains, seed)
+
+    def to_json(self) -> dict[str, Any]:
+        """The model as JSON values, which :meth:`from_json` reads."""
+        return {
+            "kernel": self.kernel.to_json(),
+            "noise_variance": np.array(self.noise_variance).tolist(),
+            "mean": self.mean.to_json(),
+            "fixed": list(self.fixed),
+        }
+
+    @classmethod
+    def from_json(cls, description: Any) -> Self:
+        if not isinstance(description, Mapping):
+            raise InputError(f"A GP's description must be a JSON object, not {description!r:.80}.")
+        kernel, mean = kernels.from_json(description.get("kernel")), means.from_json(description.get("mean"))
+        return cls(kernel, description.get("noise_variance"), mean, description.get("fixed", ()))
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The order of the free positive parameters in a flat vector."""
+        noise = {"noise_variance": self.noise_variance} if self.learns_noise else {}
+        return Layout({**self.kernel.free_parameters, **noise})
+
+    def covariance(self, x: Array, names: data.Names) -> Covariance:
+        """The kernel, prepared once for inputs with these columns."""
+        prepared = vars(self).setdefault("_prepared", {})
+        key = x.shape[1], names
+        if key not in prepared:
+            prepared[key] = Covariance(self.kernel, x, names)
+        return prepared[key]

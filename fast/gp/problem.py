@@ -1,0 +1,99 @@
+"""A model together with checked data, ready to be solved at any values of its free parameters."""
+
+from collections.abc import Mapping
+from copy import copy
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from kensan.fast.gp import data, means
+from kensan.fast.gp.covariance import BLOCK
+from kensan.fast.gp.data import Array
+from kensan.fast.gp.exact import ExactSolver, Gradient
+from kensan.fast.gp.inducing import InducingSolver, choose
+
+if TYPE_CHECKING:
+    from kensan.fast.gp.model import GaussianProcess
+
+type Solver = ExactSolver | InducingSolver
+
+
+class Layout:
+    """Where each named parameter lies in a flat vector."""
+
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        self.places: dict[str, int | slice] = {}
+        self.size = 0
+        for name, value in parameters.items():
+            self.places[name] = slice(self.size, self.size + len(value)) if np.ndim(value) else self.size
+            self.size += np.size(value)
+
+    def flatten(self, parameters: Mapping[str, Any]) -> Array:
+        vector = np.empty(self.size)
+        for name, place in self.places.items():
+            vector[place] = parameters[name]
+        return vector
+
+    def name(self, vector: Array) -> dict[str, Any]:
+        return {
+            name: float(vector[place]) if isinstance(place, int) else vector[place]
+            for name, place in self.places.items()
+        }
+
+
+def require_exact_fits(n: int, matrices: int = 1) -> None:
+    advice = "Use inducing points, which approximate it: for instance, inducing=500."
+    data.require_memory(n * (matrices * n + BLOCK), f"An exact GP on {n:,} rows", advice)
+
+
+class Problem:
+    """The free positive parameters are the kernel's, then the noise variance; ``model.layout`` orders them."""
+
+    def __init__(self, model: "GaussianProcess", x: Any, y: Any, inducing: Any = None) -> None:
+        self.model = model
+        self.x, self.names = data.inputs(x)
+        n, n_inputs = self.x.shape
+        self.y = data.outputs(y, n)
+        self.noise = data.noise_for(model.noise_variance, n)
+        self.mean = model.mean.for_inputs(n_inputs)
+        self.covariance = model.covariance(self.x, self.names)
+        self.residual = self.y - means.values(self.mean, self.x)
+        if inducing is None:
+            require_exact_fits(n)
+            self.inducing, self.points = None, self.covariance.points(self.x)
+        else:
+            self.inducing = self._inducing_points(inducing)
+
+    def _inducing_points(self, inducing: Any) -> Array:
+        if is_count := isinstance(inducing, Integral | float):
+            m = min(data.count("inducing", inducing, 1), len(self.x))
+        else:
+            inducing = data.inputs_like(inducing, self.x.shape[1], self.names, "inducing")
+            m = data.count("The number of inducing points", len(inducing), 1)
+        data.require_memory(10 * m**2, f"A GP on {m:,} inducing points", "Use fewer.")
+        return choose(self.x, m) if is_count else inducing
+
+    def subsample(self, rows: Any) -> Self:
+        part = copy(self)
+        part.x, part.y, part.residual = self.x[rows], self.y[rows], self.residual[rows]
+        part.noise = self.noise if isinstance(self.noise, float) else self.noise[rows]
+        part.points = self.covariance.points(part.x)
+        return part
+
+    def solve(
+        self, positive: Array | None = None, residual: Array | None = None, design: Array | None = None
+    ) -> Solver:
+        """Solve at the model's own values, or at other ``positive`` parameters and with another residual."""
+        covariance, noise = self.covariance, self.noise
+        if positive is not None:
+            covariance = covariance.at(positive)
+            noise = float(positive[-1]) if self.model.learns_noise else noise
+        residual = self.residual if residual is None else residual
+        if self.inducing is None:
+            return ExactSolver(covariance, self.points, residual, noise, design)
+        return InducingSolver(covariance, self.x, self.inducing, residual, noise, design)
+
+    def in_log_parameters(self, gradient: Gradient) -> Array:
+        """The gradient in the order of the free positive parameters."""
+        return np.concatenate((gradient.kernel, (gradient.noise,) if self.model.learns_noise else ()))
