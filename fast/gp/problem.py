@@ -50,9 +50,12 @@ def require_exact_fits(n: int, matrices: int = 1) -> None:
 class Problem:
     """The free positive parameters are the kernel's, then the noise variance; ``model.layout`` orders them."""
 
-    def __init__(self, model: "GaussianProcess", x: Any, y: Any, inducing: Any = None) -> None:
+    def __init__(
+        self, model: "GaussianProcess", x: Any, y: Any, inducing: Any = None, names: data.Names = None
+    ) -> None:
         self.model = model
-        self.x, self.names = data.inputs(x)
+        self.x, own_names = data.inputs(x)
+        self.names = names or own_names
         n, n_inputs = self.x.shape
         self.y = data.outputs(y, n)
         self.noise = data.noise_for(model.noise_variance, n)
@@ -73,6 +76,9 @@ class Problem:
             m = data.count("The number of inducing points", len(inducing), 1)
         data.require_memory(10 * m**2, f"A GP on {m:,} inducing points", "Use fewer.")
         return choose(self.x, m) if is_count else inducing
+
+    def with_model(self, model: "GaussianProcess") -> Self:
+        return type(self)(model, self.x, self.y, self.inducing, self.names)
 
     def subsample(self, rows: Any) -> Self:
         part = copy(self)
