@@ -1,9 +1,8 @@
 """``kensan check``, ``kensan validate`` and ``kensan cases``."""
 
 import json
-import os
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 import typer
 
 from kensan.cli import options
+from kensan.cli.outputs import check_outputs
 from kensan.cli.scheduler import SchedulerOption, connect
 from kensan.inputs.errors import InputError
 from kensan.validation.protocol.messages import PROTOCOL_VERSION, ProgramError
@@ -70,7 +70,7 @@ def check(
     """
     from kensan.validation import api
 
-    files = _report_files([json_file, junit_file, html_file], inputs=command)
+    files = check_outputs({"--json": json_file, "--junit": junit_file, "--html": html_file}, command)
     run = partial(api.check, model, command, seed=seed, thorough=thorough, timeout=timeout)
     _run_and_report(partial(run, false_alarm_rate=false_alarm_rate), files)
 
@@ -111,7 +111,7 @@ def validate(
         raise InputError("--target, --input, --decimal, --date-order and --drop-missing need --table FILE.")
     if table and target is None:
         raise InputError("--table needs --target COLUMN, the column to predict.")
-    files = _report_files([json_file, junit_file, html_file], inputs=filter(None, [corpus, table]))
+    files = check_outputs({"--json": json_file, "--junit": junit_file, "--html": html_file}, [corpus, table])
     documents = data = None
     if corpus:
         from kensan.inputs.readers.corpora import read_corpus
@@ -149,26 +149,6 @@ def cases(model: Model) -> None:
 
     lines = ",\n".join(json.dumps(case, allow_nan=False) for case in deterministic_cases(model))
     typer.echo(f'{{"protocol": {PROTOCOL_VERSION}, "model": "{model}", "cases": [\n{lines}\n]}}')
-
-
-def _report_files(paths: list[Path | None], inputs: Iterable[str | Path]) -> dict[str, Path]:
-    """The files by option. One that cannot be written, or must not be, is refused before the run."""
-    files = {option: path for option, path in zip(_WRITERS, paths, strict=True) if path}
-    taken = {os.path.realpath(path) for path in inputs}
-    for option, path in files.items():
-        if str(path).startswith("-"):
-            raise InputError(f"{option} needs the name of a file, not {path}.")
-        if os.path.realpath(path) in taken:
-            raise InputError(f"{option} would overwrite {path}, which this command also uses.")
-        taken.add(os.path.realpath(path))
-        try:
-            existed = path.exists()
-            path.open("a").close()
-            if not existed:
-                path.resolve().unlink()
-        except OSError as error:
-            raise InputError(f"Cannot write {option} {path}: {error.strerror}.") from None
-    return files
 
 
 def _run_and_report(run: Callable[..., "Report"], files: dict[str, Path]) -> NoReturn:

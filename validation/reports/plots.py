@@ -7,7 +7,7 @@ from matplotlib.ticker import FuncFormatter
 from kensan.validation.reports.page import plot_text
 from kensan.validation.results import Comparison, Ranks
 
-_MOST_ROWS, _LONGEST_LABEL, _COLUMNS = 10, 60, 3
+_MOST_ROWS, _LONGEST_LABEL, _COLUMNS = 12, 72, 3
 _WITHIN, _BEYOND = "#1a7f37", "#cf222e"
 
 
@@ -26,7 +26,7 @@ def _plot_comparison(evidence: Comparison) -> Figure:
     colours = np.where(abs(scaled) > 1, _BEYOND, _WITHIN)
     reach = max(1.2, 1.15 * abs(scaled).max(initial=0))
 
-    figure = Figure(figsize=(9, 1.1 + 0.24 * len(shown)), layout="constrained")
+    figure = Figure(figsize=(9.4, 0.9 + 0.22 * len(shown)), layout="constrained")
     axes = figure.subplots()
     axes.axvspan(-1, 1, color=_WITHIN, alpha=0.12, linewidth=0)
     axes.axvline(0, color="grey", linewidth=0.8)
@@ -42,11 +42,12 @@ def _plot_comparison(evidence: Comparison) -> Figure:
     axes.set_xlabel("error / tolerance (shaded: passing)", fontsize=9)
     axes.set_yticks(rows, [_label(evidence.labels[index]) for index in shown])
     values = axes.secondary_yaxis("right")
-    values.set_yticks(rows, [f"{evidence.observed[i]:.5g} for {evidence.expected[i]:.5g}" for i in shown])
+    values.set_yticks(rows, [f"{evidence.observed[i]:.5g} ({evidence.expected[i]:.5g})" for i in shown])
     for side in (axes, values):
         side.tick_params(labelsize=8.5)
-    if len(shown) < len(evidence.labels):
-        axes.set_title(f"The {len(shown)} worst of {len(evidence.labels):,} quantities", fontsize=9)
+    axes.annotate(
+        "observed (expected)", (1, 1), (7, 4), "axes fraction", "offset points", size=8.5, color="grey"
+    )
     return figure
 
 

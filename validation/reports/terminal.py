@@ -21,6 +21,7 @@ _STYLES = {
     Verdict.DECLINED: "dim",
 }
 _SECONDS_BETWEEN_LOG_LINES = 5
+_NARROWEST_COLUMN = 16
 
 
 def to_text(report: Report, width: int = 80) -> Text:
@@ -30,7 +31,7 @@ def to_text(report: Report, width: int = 80) -> Text:
         _table(report.results, width),
         *_explanations(report, width),
         *(
-            _wrap(f"Declined: {', '.join(names)}", width) + "\n" + _wrap(reason, width, "  ")
+            _wrap(reason, width, "Declined: ") + "\n" + _wrap(", ".join(names), width, "  ", "dim")
             for reason, names in wording.declined(report).items()
         ),
     ]
@@ -68,17 +69,18 @@ def showing_progress() -> Iterator[Callable[[Result, int], None]]:
 
 
 def _table(results: tuple[Result, ...], width: int) -> Text:
-    rows = [("verdict", "check", "effect", "would catch")]
+    rows = [("", "check", "effect", "would catch")]
     for result in results:
+        effect = wording.effect(result).replace("tolerance", "tol")
         detectable = result.detectable if result.verdict is Verdict.PASS else None
-        rows.append((result.verdict, printable(result.name), wording.effect(result), detectable or ""))
+        rows.append((result.verdict, printable(result.name), effect, detectable or ""))
     verdicts, names, effects, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = []
     for verdict, name, effect, detectable in rows:
-        start = f"{verdict:{verdicts}}  {name:{names}}  {effect:>{effects}}"
-        gap = "  " if len(start) + 2 + len(detectable) <= width else f"\n{'':{verdicts + 4}}would catch "
-        line = Text(f"{start}{gap}{detectable}".rstrip() if detectable else start.rstrip())
-        line.stylize(*((_STYLES[verdict], 0, len(verdict)) if isinstance(verdict, Verdict) else ("dim",)))
+        lead = f"{verdict:{verdicts}}  {name:{names}}  {effect:>{effects}}  "
+        line = _wrap(detectable, max(width, len(lead) + _NARROWEST_COLUMN), lead)
+        line.rstrip()
+        line.stylize(_STYLES[Verdict(verdict)] if verdict else "dim", 0, len(verdict) or None)
         lines.append(line)
     return Text("\n").join(lines)
 

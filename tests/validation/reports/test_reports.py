@@ -69,7 +69,7 @@ def test_a_failure_teaches_within_80_columns():
         r"mistake +behaves as if the denominator used K\*beta\n +or +behaves as if beta",
         r"pass +tags +0.004 sd +0.03 sd",
         r"INCONCLUSIVE slow\n +The chain mixes slowly",
-        r"Declined: vector\n +No vector priors",
+        r"Declined: No vector priors.\n +vector",
         r"FAIL: 1 passed, 1 failed, 1 inconclusive, 1 declined in 1.2 s.$",
     ):
         assert re.search(pattern, text), pattern
@@ -146,7 +146,7 @@ def test_the_page_needs_no_other_file():
 
 def test_a_comparison_shows_the_worst_quantities_first():
     (axes,) = plot_evidence(comparison(*"abcdefghijklmnop")).axes
-    assert [label.get_text() for label in axes.get_yticklabels()] == list("ponmlkjihg")
+    assert [label.get_text() for label in axes.get_yticklabels()] == list("ponmlkjihgfe")
 
 
 def test_ranks_get_a_panel_each():
