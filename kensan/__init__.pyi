@@ -2,6 +2,14 @@ from . import fast as fast
 from . import inputs as inputs
 from . import reference as reference
 from . import validation as validation
+from .inputs import examples as examples
+from .inputs import hyperpriors as hyperpriors
 from .inputs import kernels as kernels
+from .inputs import means as means
 from .inputs.corpus import Corpus as Corpus
 from .inputs.errors import InputError as InputError
+from .inputs.readers.corpora import read_corpus as read_corpus
+from .inputs.readers.tables import read_table as read_table
+from .storage.models import load as load
+from .storage.models import save as save
+from .storage.predicting import predict_file as predict_file

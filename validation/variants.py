@@ -17,3 +17,5 @@ class Variant:
     needs_thorough: bool = False
     #: A run takes seconds, so the power study makes few of them.
     slow: bool = False
+    #: False for a right sampler that mixes too slowly to be judged: its verdict is "inconclusive".
+    mixes: bool = True

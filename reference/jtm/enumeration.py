@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import logsumexp
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammaln, logsumexp
 
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
@@ -17,7 +17,7 @@ _CELLS_AT_ONCE = 2**22
 
 @dataclass(frozen=True, eq=False)
 class ExactPosterior:
-    """One row a state. State i is the number i in base K, words before tags, the first token leading."""
+    """One row a state, in dictionary order of the word topics followed by the tag topics."""
 
     word_topics: NDArray[np.int32]
     tag_topics: NDArray[np.int32]
@@ -28,7 +28,7 @@ class ExactPosterior:
 
 def enumerate_posterior(corpus: Corpus, n_topics: int, priors: Priors) -> ExactPosterior:
     """p(Z, Y | W, X): the collapsed joint of each of the K^(N + M) states, normalised."""
-    n_words, n_tokens = len(corpus.words), len(corpus.words) + len(corpus.tags)
+    n_tokens = len(corpus.words) + len(corpus.tags)
     if n_tokens * np.log2(n_topics) > np.log2(MAX_STATES):
         raise InputError(
             f"{n_tokens:,} tokens and {n_topics:,} topics have {n_topics}^{n_tokens} assignments; "
@@ -36,14 +36,35 @@ def enumerate_posterior(corpus: Corpus, n_topics: int, priors: Priors) -> ExactP
         )
     place_values = n_topics ** np.arange(n_tokens, dtype=np.int32)[::-1]
     states = np.arange(n_topics**n_tokens, dtype=np.int32)[:, None] // place_values % n_topics
+    return _normalise(corpus, n_topics, priors, states, 0.0)
+
+
+def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> ExactPosterior:
+    """The posterior up to relabelling, which costs the same for any K but needs a symmetric alpha.
+
+    Each state numbers its topics in order of first use, and one with b topics stands for K! / (K - b)! states.
+    """
+    if np.ndim(priors.alpha):
+        raise InputError("Topics can be relabelled only when alpha is the same for all of them.")
+    states = np.zeros((1, 0), np.int32)
+    for _ in range(len(corpus.words) + len(corpus.tags)):
+        choices = np.minimum(states.max(axis=1, initial=-1) + 2, n_topics)
+        if choices.sum() > MAX_STATES:
+            raise InputError(f"This corpus has more than the {MAX_STATES:,} states that can be enumerated.")
+        parents, topics = np.nonzero(np.arange(choices.max()) < choices[:, None])
+        states = np.column_stack([states[parents], topics.astype(np.int32)])
+    unused = n_topics - 1 - states.max(axis=1, initial=-1)
+    return _normalise(corpus, n_topics, priors, states, gammaln(n_topics + 1) - gammaln(unused + 1))
+
+
+def _normalise(
+    corpus: Corpus, n_topics: int, priors: Priors, states: NDArray[np.int32], log_copies: ArrayLike
+) -> ExactPosterior:
+    n_words = len(corpus.words)
     cells = len(states) * n_topics * (corpus.n_documents + corpus.words.n_types + corpus.tags.n_types)
-    joint = np.concatenate(
-        [
-            log_joint(corpus, n_topics, priors, part[:, :n_words], part[:, n_words:])
-            for part in np.array_split(states, 1 + cells // _CELLS_AT_ONCE)
-        ]
+    parts = np.array_split(states, 1 + cells // _CELLS_AT_ONCE)
+    joint = log_copies + np.concatenate(
+        [log_joint(corpus, n_topics, priors, part[:, :n_words], part[:, n_words:]) for part in parts]
     )
-    log_evidence = float(logsumexp(joint))
-    return ExactPosterior(
-        states[:, :n_words], states[:, n_words:], np.exp(joint - log_evidence), log_evidence
-    )
+    evidence = float(logsumexp(joint))
+    return ExactPosterior(states[:, :n_words], states[:, n_words:], np.exp(joint - evidence), evidence)

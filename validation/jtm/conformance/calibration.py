@@ -1,0 +1,101 @@
+"""Simulation-based calibration: among a right sampler's draws, the true assignments have a uniform rank.
+
+The quantities depend on the data as well as the assignments. Ranks of parameters alone miss most mistakes.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from kensan.validation.engine import Context, Dialogue
+from kensan.validation.jtm.conformance.batch_means import JointTest, Means
+from kensan.validation.jtm.conformance.fixtures import make_problem
+from kensan.validation.jtm.conformance.forms import ImpossibleDrawError, counts_of
+from kensan.validation.jtm.conformance.quantities import count_quantities
+from kensan.validation.jtm.problem import Problem
+from kensan.validation.protocol.messages import Declined
+from kensan.validation.results import Ranks, Result, Verdict
+
+REPLICATES, DRAWS, BINS = 300, 19, 5
+N_TOPICS, N_TYPES, PRIORS = 3, (6, 4), (0.7, 0.9, 0.6)
+WORDS, TAGS = (2, 20, 5, 9, 1, 12), (3, 1, 0, 6, 2, 4)
+#: The spread of the ranks is right only for independent draws. Their mean needs only enough burn-in.
+MAX_CORRELATION_FOR_SPREAD, MAX_CORRELATION = 0.1, 0.5
+
+
+def check_calibration(tags: bool, context: Context) -> Dialogue:
+    rng = context.rng
+    simulated = [_simulate(tags, rng) for _ in range(REPLICATES)]
+    requests = [problem.sample_request(rng, burn_in=200, draws=DRAWS, thin=10) for problem, _ in simulated]
+    replies = yield requests
+    truths, series = [], []
+    for (problem, topics), request, reply in zip(simulated, requests, replies, strict=True):
+        if isinstance(reply, Declined):
+            return Result(Verdict.DECLINED, reply.reason)
+        try:
+            values = count_quantities(problem, counts_of(problem, reply, rng))
+        except ImpossibleDrawError as error:
+            return Result(Verdict.FAIL, str(error), request=request)
+        series.append(list(values.values()))
+        truths.append(list(count_quantities(problem, problem.counts(topics)).values()))
+    # Rounded, so that equal values tie whatever order their terms were added in.
+    draws, truth = np.round(series, 8), np.round(truths, 8)[..., None]
+    varying = np.ptp(truth, axis=(0, 2)) > 0
+    draws, truth, names = draws[:, varying], truth[:, varying], np.array(list(values))[varying].tolist()
+    correlation = _autocorrelation(draws)
+    if correlation > MAX_CORRELATION:
+        return Result(
+            Verdict.INCONCLUSIVE, f"Draws ten sweeps apart have a correlation of {correlation:.2f}."
+        )
+
+    below, tied = (draws < truth).sum(axis=-1), (draws == truth).sum(axis=-1)
+    ranks = (below + rng.random(below.shape) * (tied + 1)) / (DRAWS + 1)
+    half, sd = np.full(len(names), 0.5), np.full(len(names), np.sqrt(1 / 12))
+    test = JointTest(
+        [Means([f"mean rank of {name}" for name in names], half, sd, ranks, 1)], context.level / 2
+    )
+    findings = test.findings() | {"evidence": Ranks(dict(zip(names, ranks.T, strict=True)))}
+    p_value, summary = test.p_value, "The true assignments rank too high or too low among the draws."
+    if correlation <= MAX_CORRELATION_FOR_SPREAD and (flatness := _flatness(ranks)).min() < p_value:
+        p_value, summary = flatness.min(), f"The ranks of {names[flatness.argmin()]} are not uniform."
+    p_value = min(1.0, 2 * p_value)
+    if p_value < context.level:
+        return Result(Verdict.FAIL, summary, p_value=p_value, request=requests[0], **findings)
+    summary = f"Over {REPLICATES} simulated corpora, the ranks of {len(names)} quantities are uniform."
+    return Result(
+        Verdict.PASS, summary, p_value=p_value, detectable=f"{test.detectable.max():.2g} sd", **findings
+    )
+
+
+def _simulate(tags: bool, rng: np.random.Generator) -> tuple[Problem, NDArray[np.int64]]:
+    """A corpus and its true assignments, from the prior.
+
+    Every type is used, as some programs require. Selecting on the data alone leaves each posterior as it is.
+    """
+    while True:
+        theta = rng.dirichlet(np.full(N_TOPICS, PRIORS[0]), len(WORDS))
+        topics, streams = [], []
+        for lengths, n_types, prior in zip((WORDS, TAGS)[: 1 + tags], N_TYPES, PRIORS[1:], strict=False):
+            emissions = rng.dirichlet(np.full(n_types, prior), N_TOPICS)
+            topics.append(rng.multinomial(1, np.repeat(theta, lengths, axis=0)).argmax(axis=1))
+            ids = rng.multinomial(1, emissions[topics[-1]]).argmax(axis=1)
+            if len(set(ids)) == n_types:
+                streams.append([document.tolist() for document in np.split(ids, np.cumsum(lengths)[:-1])])
+        if len(streams) == 1 + tags:
+            return make_problem(streams[0], streams[1] if tags else None, N_TOPICS, PRIORS), np.concatenate(
+                topics
+            )
+
+
+def _autocorrelation(draws: NDArray[np.float64]) -> float:
+    """Of the slowest quantity, from one draw to the next; 1 for a chain that does not move."""
+    step = (np.diff(draws, axis=-1) ** 2).mean(axis=(0, 2))
+    spread = 2 * draws.var(axis=-1, ddof=1).mean(axis=0)
+    return float(np.max(1 - step / (spread + 1e-12)))
+
+
+def _flatness(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each quantity's chi-square p-value, corrected for their number."""
+    counts = ((ranks * BINS).astype(int)[..., None] == np.arange(BINS)).sum(axis=0)
+    expected = len(ranks) / BINS
+    return ranks.shape[1] * chdtrc(BINS - 1, ((counts - expected) ** 2 / expected).sum(axis=-1))

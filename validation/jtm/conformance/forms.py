@@ -1,0 +1,64 @@
+"""The three forms in which a sampler may report its draws."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kensan.reference.jtm.collapsed import Counts, Parameters
+from kensan.validation.jtm.problem import Problem
+
+type Draws = dict[str, Any]
+
+
+class ImpossibleDrawError(Exception):
+    """A well-formed reply holds something that no state of the model gives."""
+
+
+def topics_of(problem: Problem, draws: Draws, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Assignments, words then tags, from a reply that holds them or holds the parameters.
+
+    Drawing z given posterior draws of theta, phi and psi gives posterior draws of z.
+    """
+    if "word_topics" in draws:
+        return np.hstack([draws["word_topics"], draws["tag_topics"]])
+    for name in Parameters._fields:
+        rows = draws[name]
+        if rows.size and (rows.min() < 0 or abs(rows.sum(axis=-1) - 1).max() > 1e-2):
+            raise ImpossibleDrawError(f"A row of {name} is negative or does not sum to 1.")
+    emissions = np.concatenate([draws["phi"], draws["psi"]], axis=-1).swapaxes(1, 2)
+    cumulative = np.cumsum(draws["theta"][:, problem.documents] * emissions[:, problem.types], axis=-1)
+    return (cumulative < rng.random((*cumulative.shape[:2], 1)) * cumulative[..., -1:]).sum(axis=-1)
+
+
+def counts_of(problem: Problem, draws: Draws, rng: np.random.Generator) -> Counts:
+    if "doc_topic" not in draws:
+        return problem.counts(topics_of(problem, draws, rng))
+    tables = Counts(**draws)
+    whole = problem.counts(np.zeros(len(problem.types), np.int64))
+    for name, table, totals, topic_axis in zip(Counts._fields, tables, whole, (-1, -2, -2), strict=True):
+        if (table < 0).any() or (table.sum(axis=topic_axis) != totals.sum(axis=topic_axis)).any():
+            raise ImpossibleDrawError(f"The counts in {name} are negative or do not add up to the corpus.")
+    return tables
+
+
+def token_names(problem: Problem) -> list[str]:
+    """Tokens are numbered as in the flat lists of a reply."""
+    return [f"{kind} {i}" for kind, n in _sizes(problem) for i in range(n)]
+
+
+def count_moves(problem: Problem, draws: Draws) -> dict[str, int]:
+    """How often each part of the state differs from the draw before. A right sampler moves them all."""
+    if "word_topics" in draws:
+        moves = [(draws[name][1:] != draws[name][:-1]).sum(axis=0) for name in ("word_topics", "tag_topics")]
+        return dict(zip(token_names(problem), np.concatenate(moves).tolist(), strict=True))
+    parts = {}
+    for name, table in draws.items():
+        rows, axis = (table.swapaxes(1, 2), "column") if name.startswith("topic_") else (table, "row")
+        changes = (rows[1:] != rows[:-1]).any(axis=-1).sum(axis=0)
+        parts |= {f"{axis} {i} of {name}": int(changes[i]) for i in np.flatnonzero(rows[0].any(axis=-1))}
+    return parts
+
+
+def _sizes(problem: Problem) -> list[tuple[str, int]]:
+    return [("word", len(problem.corpus.words)), ("tag", len(problem.corpus.tags))]

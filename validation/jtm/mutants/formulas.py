@@ -1,0 +1,167 @@
+"""Mistakes in the log joint, the estimates and the update of the priors, as variations on the reference."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import digamma, gammaln
+
+from kensan.inputs.priors import PRIOR_NAMES
+from kensan.reference.jtm.collapsed import (
+    Counts,
+    Parameters,
+    counts,
+    fixed_point_step,
+    log_evidence,
+    log_joint_of_counts,
+    row_means,
+    with_priors,
+)
+from kensan.validation.jtm.problem import Problem
+from kensan.validation.protocol.messages import Request
+from kensan.validation.variants import Variant
+
+
+@dataclass(frozen=True)
+class _State:
+    """A request's counts and priors, the priors spread to vectors."""
+
+    tables: Counts
+    #: N_dk alone.
+    doc_words: NDArray[np.int64]
+    alpha: NDArray[np.float64]
+    beta: NDArray[np.float64]
+    right: dict[str, Any]
+
+
+def right_answer(request: Request) -> dict[str, Any]:
+    problem = Problem.from_request(request)
+    tables = counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
+    if request["task"] == "jtm.log_joint":
+        return {"value": log_joint_of_counts(tables, problem.priors)}
+    estimates = request["task"] == "jtm.estimates"
+    names, formula = (Parameters._fields, row_means) if estimates else (PRIOR_NAMES, fixed_point_step)
+    return {
+        name: formula(*pair) for name, pair in zip(names, with_priors(tables, problem.priors), strict=True)
+    }
+
+
+def _answer(task: str, change: Callable[[_State], dict[str, Any]], request: Request) -> dict[str, Any]:
+    if request["task"] == "jtm.sample":
+        # Imported here so that diagnosing a formula does not load Numba.
+        from kensan.validation.jtm.mutants.gibbs import Sampler
+
+        return Sampler.of(Problem.from_request(request)).sample(request)
+    right = right_answer(request)
+    if request["task"] != task:
+        return right
+    problem = Problem.from_request(request)
+    tables = counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
+    doc_words = np.zeros_like(tables.doc_topic)
+    np.add.at(doc_words, (problem.corpus.words.documents, request["word_topics"]), 1)
+    alpha = np.broadcast_to(problem.priors.alpha, problem.n_topics)
+    beta = np.broadcast_to(problem.priors.beta, problem.corpus.words.n_types)
+    changed = change(_State(tables, doc_words, alpha, beta, right))
+    if "alpha" in changed and not np.ndim(request["alpha"]):
+        changed["alpha"] = np.mean(changed["alpha"])
+    return right | changed
+
+
+def _k_beta(s: _State) -> dict[str, Any]:
+    sizes, k_beta = s.tables.topic_word.sum(axis=1), len(s.alpha) * s.beta.mean()
+    error = gammaln(sizes + s.beta.sum()) - gammaln(s.beta.sum()) - gammaln(sizes + k_beta) + gammaln(k_beta)
+    return {"value": s.right["value"] + error.sum()}
+
+
+def _constant_once(s: _State) -> dict[str, Any]:
+    return {"value": s.right["value"] - (len(s.alpha) - 1) * gammaln(s.beta.sum())}
+
+
+def _factored(s: _State) -> dict[str, Any]:
+    apart = log_evidence(s.doc_words, s.alpha) + log_evidence(s.tables.doc_topic - s.doc_words, s.alpha)
+    return {"value": s.right["value"] - log_evidence(s.tables.doc_topic, s.alpha) + apart}
+
+
+def _without_documents(s: _State) -> dict[str, Any]:
+    return {"value": s.right["value"] - log_evidence(s.tables.doc_topic, s.alpha)}
+
+
+def _gain(table: NDArray[np.int64], a: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (digamma(table + a) - digamma(a)).sum(axis=0)
+
+
+def _short_documents(s: _State) -> dict[str, Any]:
+    """The recurrence Ψ(x + 1) = Ψ(x) + 1 / x starts again from the shortest length at every new length."""
+    lengths, repeats = np.unique(s.tables.doc_topic.sum(axis=1), return_counts=True)
+    cost, running = 0.0, 0.0
+    for length, previous, n in zip(lengths, [0, *lengths], repeats, strict=False):
+        running = (
+            running * (length - previous <= 20) + digamma(length + s.alpha.sum()) - digamma(s.alpha.sum())
+        )
+        cost += n * running
+    return {"alpha": s.alpha * _gain(s.tables.doc_topic, s.alpha) / cost}
+
+
+def _old_and_new(s: _State) -> dict[str, Any]:
+    new_total = np.broadcast_to(s.right["alpha"], len(s.alpha)).sum()
+    lengths = s.tables.doc_topic.sum(axis=1)
+    return {"alpha": s.alpha * _gain(s.tables.doc_topic, s.alpha) / _gain(lengths, new_total)}
+
+
+def _k_dropped(s: _State) -> dict[str, Any]:
+    return {"alpha": len(s.alpha) * s.right["alpha"]}
+
+
+def _alpha_from_words(s: _State) -> dict[str, Any]:
+    return {"alpha": fixed_point_step(s.doc_words, s.alpha)}
+
+
+def _swapped(s: _State) -> dict[str, Any]:
+    return {
+        "theta": row_means(s.tables.doc_topic, s.beta.mean()),
+        "phi": row_means(s.tables.topic_word, s.alpha.mean()),
+    }
+
+
+def _theta_from_words(s: _State) -> dict[str, Any]:
+    return {"theta": row_means(s.doc_words, s.alpha)}
+
+
+def _theta_unsmoothed(s: _State) -> dict[str, Any]:
+    return {"theta": s.tables.doc_topic / np.maximum(s.tables.doc_topic.sum(axis=1, keepdims=True), 1)}
+
+
+FORMULA_MUTANTS = tuple(
+    Variant(name, description, partial(_answer, f"jtm.{task}", change))
+    for task, name, description, change in (
+        ("log_joint", "joint-k-beta", "the log joint had K*beta, not V*beta, in the gamma function", _k_beta),
+        (
+            "log_joint",
+            "joint-constant-once",
+            "log G(V*beta) were added once instead of K times",
+            _constant_once,
+        ),
+        ("log_joint", "joint-factored", "p(Z, Y) were p(Z) p(Y), though they share theta", _factored),
+        ("log_joint", "joint-without-z", "the log joint left out p(Z, Y)", _without_documents),
+        (
+            "update_priors",
+            "update-recurrence",
+            "the digamma recurrence were wrong for short documents of differing lengths",
+            _short_documents,
+        ),
+        (
+            "update_priors",
+            "update-k-dropped",
+            "the update of alpha lacked the factor K in its denominator",
+            _k_dropped,
+        ),
+        ("update_priors", "update-old-and-new", "the update of alpha mixed old and new values", _old_and_new),
+        ("update_priors", "update-without-tags", "the update of alpha left out the tags", _alpha_from_words),
+        ("estimates", "estimates-swapped", "the estimates swapped alpha and beta", _swapped),
+        ("estimates", "theta-from-words", "theta were estimated from the words alone", _theta_from_words),
+        ("estimates", "theta-unsmoothed", "theta were estimated without its prior", _theta_unsmoothed),
+    )
+)

@@ -1,0 +1,203 @@
+"""Right samplers that keep theta, phi and psi: the uncollapsed Gibbs samplers, and NUTS."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from kensan.reference.jtm.collapsed import Parameters
+from kensan.validation.jtm.mutants.gibbs import Sampler
+from kensan.validation.jtm.problem import Problem
+from kensan.validation.protocol.messages import Request
+
+#: In the logarithms of gamma variables, whose scale is near 1 on the checks' corpora.
+NUTS_STEP, NUTS_DEPTH = 0.25, 7
+
+
+class _Layout:
+    """theta, phi and psi end to end in one vector, each of their rows a run of it."""
+
+    def __init__(self, request: Request) -> None:
+        problem = Problem.from_request(request)
+        self.sampler = s = Sampler.of(problem)
+        n_topics, (beta, gamma) = len(s.alpha), np.split(s.type_prior, [s.n_word_types])
+        self.shapes = [(problem.corpus.n_documents, n_topics), (n_topics, len(beta)), (n_topics, len(gamma))]
+        self.ends = np.cumsum([rows * columns for rows, columns in self.shapes])
+        theta, phi, psi = self.split(np.arange(self.ends[-1]))
+        priors = zip((s.alpha, beta, gamma), self.shapes, strict=True)
+        self.arrays = (
+            np.concatenate([np.tile(prior, rows) for prior, (rows, _) in priors]),
+            np.cumsum([0, *(columns for rows, columns in self.shapes for _ in range(rows))]),
+            theta[s.documents],
+            np.ascontiguousarray(np.hstack([phi, psi]).T[s.types]),
+        )
+        self.schedule = (
+            np.random.default_rng(request["seed"]),
+            request["burn_in"],
+            request["draws"],
+            request["thin"],
+        )
+
+    def split(self, vectors: NDArray[Any]) -> list[NDArray[Any]]:
+        parts = np.split(vectors, self.ends[:-1], axis=-1)
+        return [
+            part.reshape(*vectors.shape[:-1], *shape) for part, shape in zip(parts, self.shapes, strict=True)
+        ]
+
+
+def sample_gibbs(collapse_theta: bool, as_parameters: bool, request: Request) -> dict[str, Any]:
+    layout = _Layout(request)
+    topics, parameters = _gibbs(*layout.arrays, collapse_theta, as_parameters, *layout.schedule)
+    if as_parameters:
+        return dict(zip(Parameters._fields, layout.split(parameters), strict=True))
+    return layout.sampler.reply(topics)
+
+
+def sample_nuts(request: Request) -> dict[str, Any]:
+    layout = _Layout(request)
+    return dict(zip(Parameters._fields, layout.split(_nuts(*layout.arrays, *layout.schedule)), strict=True))
+
+
+@njit(cache=True)
+def _normalise(values: NDArray[np.float64], rows: NDArray[np.int64]) -> None:
+    for row in range(len(rows) - 1):
+        total = values[rows[row] : rows[row + 1]].sum()
+        for j in range(rows[row], rows[row + 1]):
+            values[j] /= total
+
+
+@njit(cache=True)
+def _gibbs(
+    prior: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    theta_at: NDArray[np.int64],
+    phi_at: NDArray[np.int64],
+    collapse_theta: bool,
+    keep_parameters: bool,
+    rng: np.random.Generator,
+    burn_in: int,
+    n_draws: int,
+    thin: int,
+) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Draw the parameters given the assignments, then the assignments given the parameters."""
+    n_tokens, n_topics = theta_at.shape
+    topics, shape = np.empty(n_tokens, np.int32), prior.copy()
+    for i in range(n_tokens):
+        k = topics[i] = int(rng.random() * n_topics)
+        shape[theta_at[i, k]] += 1
+        shape[phi_at[i, k]] += 1
+    values, cumulative = np.empty(len(prior)), np.empty(n_topics)
+    theta = shape if collapse_theta else values
+    kept_topics = np.empty((n_draws, n_tokens), np.int32)
+    kept_values = np.empty((n_draws, len(prior) * keep_parameters))
+    for sweep in range(-burn_in, n_draws * thin):
+        for j in range(len(prior)):
+            values[j] = rng.standard_gamma(shape[j])
+        _normalise(values, rows)
+        for i in range(n_tokens):
+            shape[theta_at[i, topics[i]]] -= 1
+            shape[phi_at[i, topics[i]]] -= 1
+            mass = 0.0
+            for k in range(n_topics):
+                mass = cumulative[k] = mass + theta[theta_at[i, k]] * values[phi_at[i, k]]
+            k = topics[i] = np.searchsorted(cumulative, rng.random() * mass)
+            shape[theta_at[i, k]] += 1
+            shape[phi_at[i, k]] += 1
+        if sweep >= 0 and (sweep + 1) % thin == 0:
+            for i in range(n_tokens):
+                kept_topics[sweep // thin, i] = topics[i]
+            for j in range(kept_values.shape[1]):
+                kept_values[sweep // thin, j] = values[j]
+    return kept_topics, kept_values
+
+
+@njit(cache=True, fastmath=True)
+def _log_density(
+    x: NDArray[np.float64],
+    slope: NDArray[np.float64],
+    values: NDArray[np.float64],
+    model: tuple[NDArray[Any], ...],
+) -> float:
+    """Each row is exp(x) normalised, with exp(x) ~ Gamma(prior). Fills in `slope` and `values`."""
+    prior, rows, theta_at, phi_at, expected = model
+    density = 0.0
+    for j in range(len(x)):
+        values[j] = np.exp(x[j])
+        density += prior[j] * x[j] - values[j]
+        slope[j], expected[j] = prior[j] - values[j], 0.0
+    _normalise(values, rows)
+    for i in range(len(theta_at)):
+        mass = 0.0
+        for k in range(theta_at.shape[1]):
+            mass += values[theta_at[i, k]] * values[phi_at[i, k]]
+        density += np.log(mass)
+        for k in range(theta_at.shape[1]):
+            share = values[theta_at[i, k]] * values[phi_at[i, k]] / mass
+            expected[theta_at[i, k]] += share
+            expected[phi_at[i, k]] += share
+    for row in range(len(rows) - 1):
+        total = expected[rows[row] : rows[row + 1]].sum()
+        for j in range(rows[row], rows[row + 1]):
+            slope[j] += expected[j] - total * values[j]
+    return density
+
+
+@njit(cache=True, fastmath=True)
+def _turns(x: NDArray[np.float64], momentum: NDArray[np.float64], first: int, last: int) -> bool:
+    at_first = at_last = 0.0
+    for j in range(x.shape[1]):
+        at_first += (x[last, j] - x[first, j]) * momentum[first, j]
+        at_last += (x[last, j] - x[first, j]) * momentum[last, j]
+    return at_first < 0 or at_last < 0
+
+
+@njit(cache=True)
+def _nuts(
+    prior: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    theta_at: NDArray[np.int64],
+    phi_at: NDArray[np.int64],
+    rng: np.random.Generator,
+    burn_in: int,
+    n_draws: int,
+    thin: int,
+) -> NDArray[np.float64]:
+    """Double a trajectory either way until it turns, then draw one of its points by density."""
+    size, start = len(prior), 2**NUTS_DEPTH
+    model = prior, rows, theta_at, phi_at, np.empty(size)
+    x, momentum = np.zeros((2 * start, size)), np.zeros((2 * start, size))
+    slope, energy = np.zeros((2 * start, size)), np.zeros(2 * start)
+    draws, chosen = np.empty((n_draws, size)), start
+    for sweep in range(-burn_in, n_draws * thin + 1):
+        values = draws[min(max(sweep - 1, 0) // thin, n_draws - 1)]
+        for j in range(size):
+            x[start, j], momentum[start, j] = x[chosen, j], rng.standard_normal()
+        energy[start] = (momentum[start] ** 2).sum() / 2 - _log_density(x[start], slope[start], values, model)
+        scratch, first, last, valid = np.empty(size), start, start, True
+        for depth in range(NUTS_DEPTH):
+            way = 1 if rng.random() < 0.5 else -1
+            at, step = last if way > 0 else first, way * NUTS_STEP
+            for n in range(1, 2**depth + 1):
+                at += way
+                for j in range(size):
+                    momentum[at, j] = momentum[at - way, j] + step / 2 * slope[at - way, j]
+                    x[at, j] = x[at - way, j] + step * momentum[at, j]
+                energy[at] = -_log_density(x[at], slope[at], scratch, model)
+                for j in range(size):
+                    momentum[at, j] += step / 2 * slope[at, j]
+                    energy[at] += momentum[at, j] ** 2 / 2
+                valid, span = energy[at] < energy[start] + 100, 2
+                while valid and n % span == 0:
+                    other = at - way * (span - 1)
+                    valid, span = not _turns(x, momentum, min(at, other), max(at, other)), 2 * span
+                if not valid:
+                    break
+            if not valid:
+                break
+            first, last = min(first, at), max(last, at)
+            if _turns(x, momentum, first, last):
+                break
+        cumulative = np.cumsum(np.exp(energy[start] - energy[first : last + 1]))
+        chosen = first + np.searchsorted(cumulative, rng.random() * cumulative[-1])
+    return draws

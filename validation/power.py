@@ -1,0 +1,195 @@
+"""Tests the tester: how often the checks catch each known mistake, and how often they fail right code."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, as_completed
+from contextlib import nullcontext
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import batched
+from typing import NamedTuple
+
+from scipy.special import bdtrc
+
+from kensan.inputs.errors import InputError
+from kensan.validation.engine import Settings, run_checks
+from kensan.validation.protocol.callables import in_process
+from kensan.validation.results import Report, Verdict
+from kensan.validation.suites import conformance_checks
+from kensan.validation.variants import Variant
+from kensan.validation.workers import local_workers
+
+FALSE_ALARM_RATE = Settings.false_alarm_rate
+LEVELS = (FALSE_ALARM_RATE, 0.01, 0.05)
+#: The targets: the share of runs in which each mutant is caught, and of all in which it is named first.
+CAUGHT, NAMED = 0.95, 0.8
+MAX_INCONCLUSIVE = 0.01
+#: A rate is taken to exceed its target when a count this high would otherwise have a smaller probability.
+SURPRISE = 0.005
+
+
+class Run(NamedTuple):
+    model: str
+    variant: str
+    seed: int
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    #: The smallest false-alarm rate at which the run would have failed.
+    p_value: float
+    named: bool
+
+
+@dataclass(frozen=True)
+class Row:
+    """All the runs of one mutant or control."""
+
+    model: str
+    name: str
+    description: str
+    is_mutant: bool
+    needs_thorough: bool
+    mixes: bool
+    outcomes: tuple[Outcome, ...]
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(outcome.verdict is verdict for outcome in self.outcomes)
+
+    @property
+    def named(self) -> int:
+        return sum(outcome.named for outcome in self.outcomes)
+
+
+@dataclass(frozen=True)
+class PowerStudy:
+    mutants: tuple[Row, ...]
+    controls: tuple[Row, ...]
+
+    def alarms(self, level: float) -> tuple[int, int]:
+        """How many runs of the topic model's controls fail at this false-alarm rate, and of how many."""
+        outcomes = [o for row in self.controls if row.model == "jtm" and row.mixes for o in row.outcomes]
+        return sum(outcome.p_value < level for outcome in outcomes), len(outcomes)
+
+    def misses(self) -> Iterator[str]:
+        """Each target that the study falls short of."""
+        for row in self.mutants:
+            if (caught := row.count(Verdict.FAIL)) < CAUGHT * len(row.outcomes):
+                yield f"{row.name} was caught in only {caught} of {len(row.outcomes)} runs."
+        if sum(row.named for row in self.mutants) < NAMED * sum(len(row.outcomes) for row in self.mutants):
+            yield f"The right mistake was named first in under {NAMED:.0%} of runs."
+        for row in self.controls:
+            runs = len(row.outcomes)
+            if not row.mixes and row.count(Verdict.INCONCLUSIVE) < runs:
+                yield f"{row.name} mixes too slowly to be judged, yet it was."
+            if _exceeds(row.count(Verdict.FAIL), runs, FALSE_ALARM_RATE):
+                yield f"{row.name} is right, yet it failed {row.count(Verdict.FAIL)} of {runs} runs."
+            if row.mixes and _exceeds(row.count(Verdict.INCONCLUSIVE), runs, MAX_INCONCLUSIVE):
+                yield f"{row.name} was inconclusive in {row.count(Verdict.INCONCLUSIVE)} of {runs} runs."
+        for level in LEVELS:
+            if _exceeds(*self.alarms(level), level):
+                yield f"There are more false alarms than the stated {level:g}."
+
+
+def measure_power(
+    models: Sequence[str] = ("jtm", "gp"),
+    *,
+    seeds: int = 20,
+    control_runs: int = 2000,
+    thorough: bool = True,
+    seed: int = 0,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> PowerStudy:
+    """Run every mutant and control through the checks of ``kensan check``.
+
+    :param seeds: runs of each mutant, and of each slow control.
+    :param control_runs: runs shared among the topic model's compiled controls; every fourth is without tags.
+    :param thorough: include the mutants that need a thorough run.
+    :param seed: the first seed.
+    :param executor: by default, a process for each core of this machine.
+    :param progress: called with the number of runs done, and of all.
+    """
+    if not models or not set(models) <= {"jtm", "gp"}:
+        raise InputError(f"The models with mutants are jtm and gp, not {', '.join(models)}.")
+    if seeds < 1 or control_runs < 0:
+        raise InputError("The study needs at least one seed, and no negative number of control runs.")
+    Settings(seed)
+    batches = [batch for model in models for batch in _plan(model, seeds, control_runs, thorough, seed)]
+    outcomes: dict[Run, Outcome] = {}
+    with nullcontext(executor) if executor else local_workers() as pool:
+        futures = {pool.submit(_run_batch, batch): batch for batch in batches}
+        for future in as_completed(futures):
+            outcomes.update(zip(futures[future], future.result(), strict=True))
+            if progress:
+                progress(len(outcomes), sum(map(len, batches)))
+    by_variant = defaultdict(list)
+    for run in sorted(outcomes):
+        by_variant[_side(run.model), run.variant].append(outcomes[run])
+    rows = [
+        Row(
+            model,
+            v.name,
+            v.description,
+            is_mutant,
+            v.needs_thorough,
+            v.mixes,
+            tuple(by_variant[model, v.name]),
+        )
+        for model in models
+        for variants, is_mutant in zip(_catalogue(model), (True, False), strict=True)
+        for v in variants
+        if (model, v.name) in by_variant
+    ]
+    return PowerStudy(tuple(r for r in rows if r.is_mutant), tuple(r for r in rows if not r.is_mutant))
+
+
+def judge(model: str, variant: Variant, seed: int) -> Outcome:
+    """One run, cut short at the first failure that has been compared with the known mistakes."""
+    settings, results = Settings(seed, variant.needs_thorough), []
+    for result in run_checks(
+        conformance_checks(model, settings.thorough), in_process(variant.answer), settings
+    ):
+        results.append(result)
+        if result.verdict is Verdict.FAIL and result.mistakes is not None:
+            break
+    report = Report(variant.name, tuple(results), seed, FALSE_ALARM_RATE, settings.thorough, 0)
+    scaled = [r.p_value * FALSE_ALARM_RATE / r.level for r in results if r.p_value is not None and r.level]
+    first_named = (results[-1].mistakes or ("",))[0]
+    p_value = 0 if report.failures else min([1.0, *scaled])
+    return Outcome(report.verdict, p_value, first_named.startswith(variant.description))
+
+
+def _plan(model: str, seeds: int, control_runs: int, thorough: bool, first: int) -> list[tuple[Run, ...]]:
+    """Batches of runs. Those of one seed stay together, since they share the oracle's work."""
+    mutants, controls = _catalogue(model)
+    compiled = [control for control in controls if model == "jtm" and not control.slow]
+    every_seed = [v for v in mutants + controls if v not in compiled and (thorough or not v.needs_thorough)]
+    batches = [tuple(Run(model, v.name, seed) for v in every_seed) for seed in range(first, first + seeds)]
+    if compiled:
+        # A seed of its own for each run: some controls draw the very same chain from the same seed.
+        runs = (
+            Run("lda" if i // len(compiled) % 4 == 3 else "jtm", compiled[i % len(compiled)].name, first + i)
+            for i in range(control_runs)
+        )
+        batches += batched(runs, 16)
+    return batches
+
+
+def _run_batch(runs: Sequence[Run]) -> list[Outcome]:
+    mutants, controls = _catalogue(_side(runs[0].model))
+    variants = {variant.name: variant for variant in mutants + controls}
+    return [judge(run.model, variants[run.variant], run.seed) for run in runs]
+
+
+def _catalogue(model: str) -> tuple[tuple[Variant, ...], tuple[Variant, ...]]:
+    catalogue = import_module(f"kensan.validation.{model}.mutants.catalogue")
+    return catalogue.MUTANTS, catalogue.CONTROLS
+
+
+def _side(model: str) -> str:
+    return "jtm" if model == "lda" else model
+
+
+def _exceeds(count: int, runs: int, rate: float) -> bool:
+    return count > 0 and bdtrc(count - 1, runs, rate) < SURPRISE
