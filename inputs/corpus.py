@@ -274,7 +274,7 @@ class Corpus:
         return Corpus(self.words.select(numbers), self.tags.select(numbers))
 
     def align(self, other: "Corpus") -> "Corpus":
-        """`other` in this corpus's vocabularies; ``words.unseen`` and ``tags.unseen`` count what they lack."""
+        """`other` in this corpus's vocabularies; each side's ``unseen`` counts what was skipped."""
         other = as_corpus(other)
         return Corpus(self.words.align(other.words), self.tags.align(other.tags))
 

@@ -16,6 +16,10 @@ MAX_SINGLE_PRECISION = 128
 _TOTALS_START = 2 * WIDTH
 
 
+def sum_type_for(n_weights: int) -> type:
+    return np.float32 if n_weights <= MAX_SINGLE_PRECISION else np.float64
+
+
 def new_sums(n_weights: int, dtype: type) -> NDArray[Any]:
     """Room for a vector of zeros, the cumulative sum over columns, and then the running totals."""
     return aligned_zeros(1, _TOTALS_START + n_weights, dtype)[0]

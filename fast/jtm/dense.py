@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.categorical import MAX_SINGLE_PRECISION, keep_total, locate
+from kensan.fast.jtm.categorical import keep_total, locate, sum_type_for
 from kensan.fast.jtm.layout import Layout, read_only
 from kensan.fast.jtm.simd import (
     WIDTH,
@@ -123,5 +123,4 @@ def new_tables(n_topics: int, layouts: list[Layout], topics: list[NDArray[np.uin
 
 
 def workspace_for(n_topics: int) -> Workspace:
-    sum_type = np.float32 if n_topics <= MAX_SINGLE_PRECISION else np.float64
-    return new_workspace(n_topics, MAX_LANES, padded(n_topics), sum_type)
+    return new_workspace(n_topics, MAX_LANES, padded(n_topics), sum_type_for(n_topics))

@@ -20,7 +20,7 @@ from kensan.inputs.priors import PRIOR_NAMES, Priors
 
 #: During burn-in, learned priors take this many fixed-point steps after every so many sweeps.
 LEARNING_STEPS, LEARNING_INTERVAL = 10, 10
-#: How long a stage should last. Ctrl-C loses the stage in progress; an executor rebuilds its tables each stage.
+#: How long a stage should last. Ctrl-C loses one stage; an executor rebuilds its tables for each.
 LOCAL_STAGE_SECONDS, EXECUTOR_STAGE_SECONDS = 0.5, 10.0
 _FIRST_STAGE_TOKENS = 2_000_000
 
@@ -67,7 +67,7 @@ class _Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Stage:
-    """Some sweeps with the priors fixed. It can be pickled, and the same call always gives the same outcome."""
+    """Some sweeps with the priors fixed. It can be pickled, and the same call gives the same outcome."""
 
     corpus: Corpus
     n_topics: int

@@ -15,17 +15,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm import arrays
+from kensan.fast.jtm import arrays, comparison, completion, inference, summaries
 from kensan.fast.jtm.chain import Topics
 from kensan.fast.jtm.driver import Snapshot, run_stages
 from kensan.fast.jtm.joint import TRACE_NAMES
 from kensan.fast.jtm.settings import Settings
 from kensan.fast.jtm.state import State
-from kensan.inputs.corpus import Corpus
+from kensan.inputs.corpus import Corpus, Tokens, as_corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.priors import Priors
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
     from kensan.fast.jtm.model import JointTopicModel
@@ -47,7 +48,7 @@ def _progress_bar(show: bool | None, done: int, total: int) -> Iterator[Callable
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TopicFit:
-    """The chains' last states and recorded draws. Estimates come from one state, never an average over labels."""
+    """The chains' last states and recorded draws. Estimates come from one state, as labels may not match."""
 
     model: "JointTopicModel"
     corpus: Corpus
@@ -132,6 +133,53 @@ class TopicFit:
         posterior = xr.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(n_draws)})
         return xr.DataTree.from_dict({"posterior": posterior})
 
+    def diagnostics(self) -> "pd.DataFrame":
+        """R-hat and the bulk and tail ESS of each trace. A single chain's halves stand in for two chains."""
+        return comparison.diagnostics(self.traces)
+
+    def stability(self) -> "pd.DataFrame":
+        """Each topic of :attr:`state` with its match in every chain, and their mean similarity (0 to 1)."""
+        return comparison.match_topics(self.states, self.states.index(self.state))
+
+    def top_words(self, n: int = 10) -> "pd.DataFrame":
+        """Each topic's `n` likeliest words, with columns topic, rank, word and probability."""
+        return summaries.ranked([self.phi], self.corpus.words.vocabulary, n, "topic", "word")
+
+    def top_tags(self, n: int = 10) -> "pd.DataFrame":
+        """Each topic's `n` likeliest tags, with columns topic, rank, tag and probability."""
+        return summaries.ranked([self.psi], self.corpus.tags.vocabulary, n, "topic", "tag")
+
+    def coherence(self, n: int = 10, corpus: Corpus | None = None) -> NDArray[np.float64]:
+        """Each topic's mean NPMI over pairs of its `n` top words, in the fitted documents or in `corpus`."""
+        documents = self.corpus if corpus is None else self.corpus.align(corpus)
+        return summaries.coherence(self.phi, documents.words, n)
+
+    def pyldavis_arguments(self) -> dict[str, Any]:
+        """For ``pyLDAvis.prepare(**arguments)``."""
+        return summaries.pyldavis_arguments(self.state)
+
+    def infer(self, corpus: Corpus, sweeps: int = 100, *, seed: int = 0) -> inference.Inference:
+        """Topic proportions for new documents, from their words, tags or both. The fit does not change.
+
+        Tokens outside the fit's vocabularies are skipped and counted. Half of the sweeps are burn-in.
+        """
+        return inference.infer(self.state, corpus, sweeps, seed)
+
+    def predict_tags(self, corpus: Corpus, n: int = 5, sweeps: int = 100, *, seed: int = 0) -> "pd.DataFrame":
+        """Each new document's `n` likeliest tags, from its words alone: document, rank, tag, probability."""
+        untagged = Corpus(as_corpus(corpus).words, Tokens.empty(corpus.n_documents))
+        return self.infer(untagged, sweeps, seed=seed).top_tags(n)
+
+    def held_out(
+        self, corpus: Corpus, given: Corpus | None = None, sweeps: int = 100, *, seed: int = 0
+    ) -> completion.HeldOut:
+        """Score documents that the fit has not seen, by document completion.
+
+        A random half of the tokens is predicted from the other half. With `given`, all of `corpus` is
+        predicted, each document from its counterpart in `given`.
+        """
+        return completion.complete(self.state, corpus, given, sweeps, seed)
+
     def resume(
         self,
         sweeps: int | None = None,
@@ -152,9 +200,7 @@ class TopicFit:
             threads=self.settings.threads if threads is None else threads,
         )
         if settings.sweeps < self.sweeps_done:
-            raise InputError(
-                f"sweeps is the new total, so it cannot be less than the {self.sweeps_done} done."
-            )
+            raise InputError(f"sweeps is the new total: it must be at least {self.sweeps_done}.")
         if not isinstance(checkpoint_seconds, Real) or not checkpoint_seconds >= 0:
             raise InputError(f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds!r}.")
         settings.check_storage(self.corpus)

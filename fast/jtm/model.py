@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kensan.fast.jtm.fit import TopicFit
 from kensan.fast.jtm.driver import Snapshot
+from kensan.fast.jtm.fit import TopicFit
 from kensan.fast.jtm.settings import (
     MAX_SWEEPS,
     MAX_TOPICS,

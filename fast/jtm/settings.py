@@ -105,5 +105,5 @@ class Settings:
         n_tokens = len(corpus.words) + len(corpus.tags)
         if self.keep_assignments and n_draws * n_tokens > MAX_ENTRIES:
             raise InputError(
-                f"{n_draws:,} draws of {n_tokens:,} assignments is past the limit of {MAX_ENTRIES:,}: raise thin."
+                f"{n_draws * n_tokens:,} kept assignments is past the limit of {MAX_ENTRIES:,}: raise thin."
             )

@@ -115,7 +115,7 @@ class SparseTable(NamedTuple):
     def propose(
         table, work: Workspace, lane: int, token_type: int, old: int, prior: Any, uniform: Any
     ) -> int:
-        """Draw k with weight f_k N_kw + f_k beta_w, and note where the old and new topics stand in the list."""
+        """Draw k with weight f_k N_kw + f_k beta_w, and note the slots of the old and new topics."""
         width, row = len(work.alpha), at(table.rows, 2 * token_type)
         topics, counts, length = at(table.topics, row[0]), at(table.counts, row[0]), row[1]
         factors, slots = at(work.lane_factors, lane * width), at(work.lane_slots, lane)

@@ -40,7 +40,7 @@ def posterior_mean(counts: NDArray[Any], prior: Concentration) -> NDArray[np.flo
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """Part of a sweep: the block masses are drawn, and then some of the words, or of the tags, are redrawn."""
+    """Part of a sweep: the block masses are drawn, and then some of the words or tags are redrawn."""
 
     side: Literal["words", "tags"]
     #: The tokens' positions among the corpus's words or tags, in the order of their turns.

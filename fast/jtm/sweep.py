@@ -1,8 +1,8 @@
 """A sweep: P rounds of P cells over the words, then the same over the tags.
 
-Split the types into P blocks. A topic's distribution is then a mass pi_kb for each block, times an independent
-Dirichlet within the block. Given the masses, cells that share neither documents nor a block share no count, so
-the cells of a round may run in any order, or all at once. P = 1 is the plain sampler.
+Split the types into P blocks. A topic's distribution is then a mass pi_kb for each block, times an
+independent Dirichlet within the block. Given the masses, cells that share neither documents nor a block share
+no count, so the cells of a round may run in any order, or all at once. P = 1 is the plain sampler.
 """
 
 import math

@@ -12,8 +12,8 @@ from kensan.validation.protocol.messages import Request
 VARIANTS: tuple[tuple[str, dict[str, Any]], ...] = (
     ("dense", {"kernel": "dense"}),
     ("sparse", {"kernel": "sparse"}),
-    ("dense, 2 blocks", {"kernel": "dense", "blocks": 2}),
-    ("sparse, 3 blocks", {"kernel": "sparse", "blocks": 3}),
+    ("dense_blocks", {"kernel": "dense", "blocks": 2}),
+    ("sparse_blocks", {"kernel": "sparse", "blocks": 3}),
 )
 
 
