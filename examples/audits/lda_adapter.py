@@ -6,6 +6,7 @@ import sys
 
 import lda
 import numpy as np
+from scipy import sparse
 
 logging.disable()
 
@@ -17,8 +18,8 @@ def answer(request):
         return {"unsupported": "lda takes symmetric priors"}
     words = np.array([word for document in request["words"] for word in document], int)
     documents = np.repeat(range(len(request["words"])), list(map(len, request["words"])))
-    matrix = np.zeros((len(request["words"]), request["n_word_types"]), int)
-    np.add.at(matrix, (documents, words), 1)
+    shape = len(request["words"]), request["n_word_types"]
+    matrix = sparse.csr_matrix((np.ones_like(words), (documents, words)), shape)
     model = lda.LDA(
         request["n_topics"], alpha=request["alpha"], eta=request["beta"], random_state=request.get("seed")
     )

@@ -122,7 +122,7 @@ def validate(
     if table and target is not None:
         from kensan.inputs.readers.tables import read_table
 
-        data = read_table(
+        rows = read_table(
             table,
             target,
             inputs=inputs or (),
@@ -130,6 +130,7 @@ def validate(
             decimal=decimal,
             date_order=date_order,
         )
+        data = rows.x, rows.y
     from kensan.validation import selfcheck
 
     with connect(scheduler) as executor:
