@@ -1,0 +1,187 @@
+"""Checks at full size, where nothing can be enumerated and no chain need have converged.
+
+Given everything before it, each draw of a sweep has a known distribution, whatever state the chain is in. So
+the residuals of a right sampler form a martingale, and any drift in their sum is a mistake.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.fft import irfft, next_fast_len, rfft
+from scipy.special import betainc
+
+from kensan.fast.jtm.model import JointTopicModel
+from kensan.fast.jtm.state import Round, State, Sweep
+from kensan.reference.jtm.collapsed import counts, log_joint
+from kensan.validation.engine import Context
+from kensan.validation.jtm.agreement.corpora import draw_seed
+from kensan.validation.jtm.agreement.residuals import FEATURES, log_evidence_of_bias, walk
+from kensan.validation.jtm.agreement.values import compare_values
+from kensan.validation.jtm.problem import Problem
+from kensan.validation.results import Result, Verdict
+
+_WARM_UP_SWEEPS = 10
+_MAX_SWEEPS = 200
+
+
+class _Finding(NamedTuple):
+    quantity: str
+    #: The log of a bound on its p-value.
+    log_p: float
+    #: The bias of one draw, in its standard deviations, and the number of draws.
+    effect: float
+    draws: int
+
+
+def replay(problem: Problem, options: dict[str, Any], draws: int, context: Context) -> Result:
+    """Replay whole sweeps, made with these options, until about `draws` draws have been tested."""
+    corpus, n_topics, priors = problem.corpus, problem.n_topics, problem.priors
+    rng, n_tokens = context.rng, len(corpus.words) + len(corpus.tags)
+    model = JointTopicModel(n_topics, priors.alpha, priors.beta, priors.gamma)
+    state = model.fit(corpus, _WARM_UP_SWEEPS, seed=draw_seed(rng), progress=False, **options).state
+    sides = {"words": _SideRecord("words", n_topics), "tags": _SideRecord("tags", n_topics)}
+    n_sweeps = int(np.clip(draws // n_tokens, 1, _MAX_SWEEPS))
+    for _ in range(n_sweeps):
+        sweep = state.sweep(draw_seed(rng), **options)
+        if not _visits_every_token_once(sweep):
+            return Result(Verdict.FAIL, "A sweep did not redraw every token exactly once.")
+        _follow(state, sweep, sides, rng)
+        state = sweep.state
+
+    findings = [finding for side in sides.values() for finding in side.findings()]
+    worst = min(findings, key=lambda finding: finding.log_p)
+    p_value = float(min(1.0, len(findings) * np.exp(worst.log_p)))
+    tested = f"{n_sweeps * n_tokens:,} draws with {n_topics} topics"
+    if p_value < context.level:
+        summary = f"In {tested}, the conditional was not followed: {worst.quantity}."
+        return Result(Verdict.FAIL, summary, worst.quantity, effect_size=worst.effect, p_value=p_value)
+    # A sum of n residuals fails at about sqrt(2 log(tests / level)) sd, with some thirty stakes a test.
+    critical = np.sqrt(2 * np.log(30 * len(findings) / context.level))
+    return Result(
+        Verdict.PASS,
+        f"{tested} follow the reference's conditional.",
+        worst.quantity,
+        effect_size=worst.effect,
+        detectable=f"{(critical + 1.645) / np.sqrt(min(finding.draws for finding in findings)):.2g} sd",
+        p_value=p_value,
+    )
+
+
+class _SideRecord:
+    """What the draws of the words, or of the tags, have shown so far."""
+
+    def __init__(self, name: str, n_topics: int) -> None:
+        self.name, self.n_topics = name, n_topics
+        self.sums = np.zeros((2, len(FEATURES) + n_topics))
+        self.least_probability = 1.0
+        #: Where each draw fell in its distribution: independent and uniform, if all is well.
+        self.quantiles: list[NDArray] = []
+        self.mass_quantiles: list[NDArray] = []
+
+    def findings(self) -> Iterator[_Finding]:
+        if not self.quantiles:
+            return
+        signs = np.sign(np.concatenate(self.quantiles) - 0.5)
+        n = len(signs)
+        names = [*FEATURES, *(f"topic {k}" for k in range(self.n_topics))]
+        yield from self._biases(names, self.sums, n)
+
+        # Of K topics, those with probability p or less are drawn at most K p of the time.
+        chance = max(n * self.n_topics * self.least_probability, np.finfo(float).tiny)
+        yield _Finding(
+            f"{self.name}: a draw of probability {self.least_probability:.2g}", np.log(chance), 0.0, n
+        )
+
+        if n > 1:  # At each lag, the products of the signs are fair coins: Hoeffding's inequality applies.
+            size = next_fast_len(2 * n, real=True)
+            products, pairs = irfft(abs(rfft(signs, size)) ** 2, size)[1:n], np.arange(n - 1, 0, -1)
+            lag = int(np.argmax(products**2 / pairs))
+            log_p = np.log(2 * n) - products[lag] ** 2 / (2 * pairs[lag])
+            quantity = f"{self.name}: dependence between draws {lag + 1:,} apart"
+            yield _Finding(quantity, log_p, abs(products[lag]) / pairs[lag], n)
+
+        if len(masses := np.concatenate(self.mass_quantiles)):
+            residuals = np.array([2 * masses - 1, 4 * abs(masses - 0.5) - 1])
+            sums = np.array([residuals.sum(axis=1), (residuals**2).sum(axis=1)])
+            for finding in self._biases(["the masses' mean", "the masses' spread"], sums, len(masses)):
+                yield finding._replace(draws=n)
+
+    def _biases(self, names: list[str], sums: NDArray, n: int) -> Iterator[_Finding]:
+        effects = abs(sums[0]) / np.sqrt(n * sums[1] + np.finfo(float).tiny)
+        for name, evidence, effect in zip(names, log_evidence_of_bias(sums), effects, strict=True):
+            yield _Finding(f"{self.name}: {name}", -evidence, float(effect), n)
+
+
+def _visits_every_token_once(sweep: Sweep) -> bool:
+    for side in ("words", "tags"):
+        visited = np.concatenate([[], *(played.order for played in sweep.rounds if played.side == side)])
+        if not np.array_equal(np.sort(visited), np.arange(len(getattr(sweep.state.corpus, side)))):
+            return False
+    return True
+
+
+def _follow(before: State, sweep: Sweep, records: dict[str, _SideRecord], rng: np.random.Generator) -> None:
+    """Take the rounds in turn, with counts of our own."""
+    corpus, n_topics, priors = before.corpus, before.n_topics, before.priors
+    doc_topic, topic_word, topic_tag = counts(corpus, n_topics, before.word_topics, before.tag_topics)
+    alpha = np.full(n_topics, priors.alpha)
+    for name, tokens, table, prior, old, new in (
+        ("words", corpus.words, topic_word, priors.beta, before.word_topics, sweep.state.word_topics),
+        ("tags", corpus.tags, topic_tag, priors.gamma, before.tag_topics, sweep.state.tag_topics),
+    ):
+        moves = tuple(np.array(column, np.int64) for column in (tokens.documents, tokens.ids, old, new))
+        beta, by_type, record = np.full(tokens.n_types, prior), np.ascontiguousarray(table.T), records[name]
+        own_kind = np.bincount(moves[0] * n_topics + moves[2], minlength=doc_topic.size)
+        other_kind = doc_topic - own_kind.reshape(doc_topic.shape)
+        for played in (played for played in sweep.rounds if played.side == name):
+            by_block, beta_totals = _block_sums(played, by_type, beta)
+            record.mass_quantiles.append(_stick_quantiles(played.masses.T, by_block + beta_totals[:, None]))
+            tables = doc_topic, by_type, by_block
+            probability, below = walk(
+                np.array(played.order, np.int64),
+                moves,
+                tables,
+                (doc_topic.copy(), by_type.copy(), by_block.copy()),
+                other_kind,
+                (alpha, beta, beta_totals),
+                np.array(played.type_blocks, np.int64),
+                np.array(played.masses.T, order="C"),
+                record.sums,
+            )
+            record.least_probability = min(record.least_probability, float(np.nan_to_num(probability).min()))
+            record.quantiles.append(below + probability * rng.random(len(below)))
+
+
+def _block_sums(played: Round, by_type: NDArray, beta: NDArray) -> tuple[NDArray, NDArray]:
+    blocks = [played.type_blocks == block for block in range(played.masses.shape[1])]
+    return np.array([by_type[b].sum(axis=0) for b in blocks]), np.array([beta[b].sum() for b in blocks])
+
+
+def _stick_quantiles(masses: NDArray, shapes: NDArray) -> NDArray:
+    """Under Dirichlet(shapes), the share of each block in what is left is an independent Beta variable."""
+    left, later_shapes = np.cumsum(masses[::-1], axis=0)[:0:-1], np.cumsum(shapes[::-1], axis=0)[-2::-1]
+    testable = (shapes[:-1] >= 1) & (later_shapes >= 1)  # smaller shapes give shares that round to 0 or 1
+    return betainc(shapes[:-1][testable], later_shapes[testable], masses[:-1][testable] / left[testable])
+
+
+def same_draws(problem: Problem, options: dict[str, Any], context: Context) -> Result:
+    """The replayed sweep is a fit's sweep: neither threads nor tables kept between sweeps change a draw."""
+    corpus, n_topics, priors = problem.corpus, problem.n_topics, problem.priors
+    model = JointTopicModel(n_topics, priors.alpha, priors.beta, priors.gamma)
+    settings = {"burn_in": 0, "seed": draw_seed(context.rng), "progress": False, **options}
+    unbroken = model.fit(corpus, 4, **settings)
+    in_steps = model.fit(corpus, 1, **{"blocks": 1, **settings}, threads=2)
+    for sweeps in (2, 3, 4):
+        in_steps = in_steps.resume(sweeps, progress=False)
+    z, y = unbroken.state.word_topics, unbroken.state.tag_topics
+    return compare_values(
+        "Sweeps on two threads from fresh tables give the draws of one unbroken run, and the right log joint",
+        {
+            "topic of word": (in_steps.state.word_topics, z),
+            "topic of tag": (in_steps.state.tag_topics, y),
+            "log joint on two threads": (in_steps.traces["log_joint"], unbroken.traces["log_joint"]),
+            "log joint": (unbroken.traces["log_joint"][0, -1], log_joint(corpus, n_topics, priors, z, y)),
+        },
+    )

@@ -1,0 +1,97 @@
+"""The checks of ``kensan.fast``'s topic model against PyMC and the reference."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kensan.inputs.corpus import Corpus, as_corpus
+from kensan.inputs.errors import InputError
+from kensan.inputs.priors import Priors
+from kensan.validation.engine import Check, Context
+from kensan.validation.jtm.adapter import VARIANTS
+from kensan.validation.jtm.agreement import corpora, invariants, learning, nuts, replay
+from kensan.validation.jtm.agreement.ties import Tie
+from kensan.validation.jtm.problem import Problem
+from kensan.validation.results import Result
+
+#: Neither fills a whole number of vector registers.
+_FEW_TOPICS, _MANY_TOPICS = 21, 270
+#: Draws x topics in one replay, which takes about a third of a second.
+_REPLAY_WORK = 8_000_000
+
+
+def checks(thorough: bool, corpus: Corpus | None = None) -> list[Check]:
+    """With a `corpus`, slices of it go to PyMC, and the whole of it is replayed."""
+    if corpus is not None and not len(as_corpus(corpus).words) + len(corpus.tags):
+        raise InputError("The corpus has no words and no tags, so there is nothing to validate on.")
+    rng = np.random.default_rng(0)  # the same corpus always gives the same slices, and so the same checks
+    slices = [] if corpus is None else [corpora.small_slice(corpus, rng) for _ in range(3)]
+    tie = Tie(corpora.TINY)
+    return [
+        Check("jtm.tie.enumeration", tie.enumeration),
+        Check("jtm.tie.summed_out", tie.summed_out),
+        Check("jtm.tie.formulas", tie.fast_formulas),
+        *(Check(f"jtm.tie.slice_{i}", Tie(part).fast_formulas) for i, part in enumerate(slices, start=1)),
+        *invariants.checks(),
+        Check("jtm.priors.fixed_point", partial(learning.fixed_point, False)),
+        Check("jtm.priors.vector_fixed_point", partial(learning.fixed_point, True)),
+        Check("jtm.priors.burn_in", learning.burn_in),
+        *_full_size(corpus),
+        *_against_pymc(slices[0] if slices else corpora.SMALL, thorough),
+    ]
+
+
+def _against_pymc(problem: Problem, thorough: bool) -> list[Check]:
+    against = nuts.AgainstNuts(problem)
+    kinds = [kind for kind in ("word", "tag") if len(getattr(problem.corpus, f"{kind}s"))]
+    groups = {
+        **{f"next_{kind}": (f"next_{kind}",) for kind in kinds},
+        "topic_overlap": ("topic_overlap",),
+        "log_likelihood": tuple(f"{kind}_log_likelihood" for kind in kinds),
+    }
+    found = [
+        Check(f"jtm.pymc.{name}", partial(against.posterior, names, {}), weight=1, essential=True)
+        for name, names in groups.items()
+    ]
+    found += [
+        Check("jtm.pymc.posterior_predictive", against.posterior_predictive, weight=1),
+        Check("jtm.pymc.prior_predictive", nuts.prior_predictive, weight=1),
+    ]
+    if thorough:
+        everything = tuple(name for names in groups.values() for name in names)
+        found += [
+            Check(f"jtm.pymc.{name}", partial(against.posterior, everything, options), weight=1)
+            for name, options in VARIANTS
+        ]
+    return found
+
+
+def _full_size(corpus: Corpus | None) -> list[Check]:
+    def usual(context: Context) -> Problem:
+        data = corpora.simulated(context.rng, 2000, 3000, 100) if corpus is None else corpus
+        return Problem(data, _FEW_TOPICS, Priors(0.1, 0.01, 0.03))
+
+    def vector_priors(context: Context) -> Problem:
+        """With few tokens to a topic, where one stale count shows."""
+        alpha, beta, gamma = (context.rng.lognormal(-3, 1, size) for size in (_MANY_TOPICS, 200, 30))
+        return Problem(corpora.simulated(context.rng, 300, 200, 30), _MANY_TOPICS, Priors(alpha, beta, gamma))
+
+    def replayed(make: Callable[[Context], Problem], options: dict[str, Any], context: Context) -> Result:
+        problem = make(context)
+        draws = _REPLAY_WORK * (10 if context.thorough else 1) // problem.n_topics
+        return replay.replay(problem, options, draws, context)
+
+    def repeated(options: dict[str, Any], context: Context) -> Result:
+        return replay.same_draws(usual(context), options, context)
+
+    return [
+        check
+        for name, options in VARIANTS
+        for check in (
+            Check(f"jtm.replay.{name}", partial(replayed, usual, options), weight=1),
+            Check(f"jtm.replay.{name}.vector_priors", partial(replayed, vector_priors, options), weight=1),
+            Check(f"jtm.replay.{name}.same_draws", partial(repeated, options)),
+        )
+    ]
