@@ -12,10 +12,11 @@ from typing import Any
 from kensan.inputs.errors import InputError
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.protocol.callables import Answer, in_process
-from kensan.validation.protocol.messages import Implementation, Request
+from kensan.validation.protocol.messages import Implementation, ProgramError, Request
 from kensan.validation.protocol.program import DEFAULT_LIMITS, THOROUGH_LIMITS, Program
 from kensan.validation.protocol.replies import TASKS
-from kensan.validation.results import Report, Result
+from kensan.validation.reports import wording
+from kensan.validation.results import Report, Result, Verdict
 from kensan.validation.suites import conformance_checks
 
 type Command = Sequence[str | os.PathLike[str]] | os.PathLike[str]
@@ -63,11 +64,17 @@ def check(
             raise InputError("An executor applies to callables only: a command is started once a round.")
         answering = program = _program(implementation, thorough, timeout)
         subject = shlex.join(program.command)
-    results = {}
-    for result in run_checks(checks, answering, settings):
-        results[result.name] = result
-        if progress:
-            progress(result, len(checks))
+    results: dict[str, Result] = {}
+    try:
+        for result in run_checks(checks, answering, settings):
+            results[result.name] = result
+            if progress:
+                progress(result, len(checks))
+    except ProgramError as error:
+        # A wrong formula is often why a program breaks later, on a harder problem.
+        if failed := next((r for r in results.values() if r.verdict is Verdict.FAIL), None):
+            error.cause += f"\n\nBefore that, it had failed {failed.name}: {wording.account(failed)}"
+        raise
     in_order = tuple(results[each.name] for each in checks)
     seconds = time.perf_counter() - start
     return Report(f"kensan check {model}: {subject}", in_order, seed, false_alarm_rate, thorough, seconds)

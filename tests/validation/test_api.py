@@ -64,6 +64,12 @@ def test_an_exception_in_a_callable_gives_no_verdict():
     assert caught.value.request["task"] == "jtm.log_joint"
 
 
+def test_a_failure_before_a_crash_is_not_lost():
+    answers = iter([{"value": -1}] * 10)
+    with pytest.raises(ProgramError, match="Before that, it had failed early: Echo"):
+        api.check("jtm", lambda request: next(answers))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
