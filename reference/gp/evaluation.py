@@ -1,6 +1,6 @@
 """Numbers from the PyMC models, with no sampling and no compiler."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +14,13 @@ from kensan.reference.gp.formulas import Array
 from kensan.reference.gp.models import Specification, inducing_model, marginal_model
 
 #: Runs the graph as PyMC wrote it, operation by operation: milliseconds, where compiling takes seconds.
-_INTERPRETED = Mode(linker="py", optimizer=None)
+INTERPRETED = Mode(linker="py", optimizer=None)
 
 
 def interpret(model: pm.Model, outputs: list[Any]) -> Callable[..., list[Array]]:
     """A function from the values of ``model.value_vars`` (logs, for positive ones) to `outputs`."""
     outputs = model.replace_rvs_by_values(outputs)
-    return pytensor.function(model.value_vars, outputs, mode=_INTERPRETED, on_unused_input="ignore")
+    return pytensor.function(model.value_vars, outputs, mode=INTERPRETED, on_unused_input="ignore")
 
 
 def predict(
@@ -38,22 +38,29 @@ def log_marginal_likelihood(gp: Specification, x: Array, y: Array, inducing: Arr
     return float(interpret(model, [model.datalogp])()[0])
 
 
-def differentiate(
+def differentiable(
     gp: Specification, x: Array, y: Array, inducing: Array | None = None
-) -> tuple[float, dict[str, Array]]:
-    """The same, with its gradient by autodiff: in the log of each parameter, but the mean's as they are."""
-    values = gp.parameters(x.shape[1])
-    signed = gp.mean.parameters
+) -> Callable[[Mapping[str, Any]], tuple[float, dict[str, Array]]]:
+    """The same as a function of any parameters that it is given by name, with its gradient by autodiff.
+
+    The gradient is in the log of each parameter, but in the mean's parameters as they are.
+    """
+    given, signed = gp.parameters(x.shape[1]), gp.mean.parameters
     # The priors only make the parameters variables: `datalogp` leaves their densities out.
-    priors = {
-        name: (hyperpriors.Normal if name in signed else hyperpriors.LogNormal)(0, 1) for name in values
-    }
+    priors = {name: (hyperpriors.Normal if name in signed else hyperpriors.LogNormal)(0, 1) for name in given}
     model = _model(replace(gp, priors=priors), x, y, inducing)
     density = model.datalogp
     slopes = pytensor.grad(density, model.value_vars, disconnected_inputs="ignore")
-    point = [np.asarray(value) if name in signed else np.log(value) for name, value in values.items()]
-    value, *gradient = interpret(model, [density, *slopes])(*point)
-    return float(value), dict(zip(values, gradient, strict=True))
+    evaluate = interpret(model, [density, *slopes])
+
+    def at(changes: Mapping[str, Any]) -> tuple[float, dict[str, Array]]:
+        values = {**given, **changes}
+        value, *gradient = evaluate(
+            *(np.asarray(t) if name in signed else np.log(t) for name, t in values.items())
+        )
+        return float(value), dict(zip(values, gradient, strict=True))
+
+    return at
 
 
 def _model(

@@ -27,7 +27,7 @@ type Asking[T] = Generator[list[Request], list[Reply], T]
 
 
 def checks(thorough: bool) -> list[Check]:
-    """Each task on ordinary and on extreme problems, if `thorough` on large ones, and then requests in a row."""
+    """Each task on ordinary and on extreme problems, if `thorough` on large ones; then requests in a row."""
     repeats = THOROUGH_REPEATS if thorough else 1
     plans = {
         "ordinary": ((themes.gentle, repeats), (themes.ordinary, repeats)),

@@ -1,6 +1,5 @@
 """Requests with their right answers, for test suites that have no Python."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,10 @@ _MAX_POINTS = 20
 
 def deterministic_cases() -> list[dict[str, Any]]:
     """``tolerance`` has the shape of ``reply``, and holds the largest absolute error that passes."""
-    worked = examples.worked_example()
     drawn = themes.draw(themes.gentle() | themes.ordinary() | themes.extreme(), np.random.default_rng(0))
     return [
         _exported(Case(problem, task, theme))
-        for theme, problem in [("", replace(worked, x_new=worked.x_new[[99, 90, 190]])), *drawn]
+        for theme, problem in [("", examples.worked_example(at=[0, 0.47, 5.5])), *drawn]
         if len(problem.x) + len(problem.x_new) <= _MAX_POINTS
         for task in (PREDICT, LIKELIHOOD)
     ]

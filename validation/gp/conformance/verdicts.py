@@ -24,7 +24,7 @@ def passed(attempts: list[Attempt], declined: list[str]) -> Result:
     limits = [a.case.expected(a.quantity) for a in attempts]
     typical = np.median([limit.tolerance / size for limit in limits if (size := np.max(abs(limit.value)))])
     closest = max(attempts, key=lambda attempt: attempt.excess)
-    return _result(Verdict.PASS, summary, closest, detectable=f"{typical:.0e} of a typical answer")
+    return _result(Verdict.PASS, summary, closest, detectable=f"{typical:.0e} of an answer")
 
 
 def failed(smallest: Attempt, attempts: list[Attempt], mistakes: tuple[str, ...]) -> Result:
@@ -40,8 +40,8 @@ def failed(smallest: Attempt, attempts: list[Attempt], mistakes: tuple[str, ...]
         and any(a.case.problem.kernel.type not in shared for a in attempts)
     ):
         summary += f", each with the kernel {shared.pop()}"
-    problem = smallest.case.problem
-    summary += f". One is {problem.kernel!r} with noise variance {problem.noise_variance:g} and n = {len(problem.x)}."
+    one = smallest.case.problem
+    summary += f". One is {one.kernel!r} with noise variance {one.noise_variance:g} and n = {len(one.x)}."
     return _result(Verdict.FAIL, summary, smallest, request=smallest.case.request, mistakes=mistakes)
 
 

@@ -1,0 +1,74 @@
+"""Fitted parameters against a general optimiser on PyMC's log density."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.posterior import Posterior
+from kensan.inputs import kernels
+from kensan.reference.gp import evaluation
+from kensan.validation.engine import Context
+from kensan.validation.gp import examples
+from kensan.validation.gp.agreement.formulas import specification
+from kensan.validation.gp.agreement.trials import Gap, Trial, judge
+from kensan.validation.results import Result
+
+#: A shortfall of this many nats leaves the parameters within 0.05 posterior sd of the maximum.
+_OPTIMISER_TOLERANCE = 1e-3
+
+
+def maximum_likelihood(context: Context) -> Result:
+    """On columns in units of their own: years, thousandths, and outputs near a million."""
+    unit = context.rng.uniform(-2, 2, (60, 2))
+    signal = np.sin(2 * unit[:, 0]) * np.cos(unit[:, 1]) + 0.3 * unit[:, 1]
+    x, y = [2000, 0] + [10, 1e-3] * unit, 1e6 + 500 * (signal + context.rng.normal(0, 0.15, len(unit)))
+    smooth = kernels.Matern52(lengthscale=[1, 1])
+    noise = 75**2 * context.rng.uniform(0.5, 2, len(y))
+    trials = [
+        Trial(GaussianProcess(smooth, mean="constant"), x, y, x),
+        Trial(GaussianProcess(smooth, noise, mean="linear"), x, y, x),
+        Trial(GaussianProcess(smooth, mean="constant"), x, y, x, inducing=x[:30]),
+    ]
+    gaps = [gap for t in trials for gap in _gaps(t, t.gp.fit(x, y, inducing=t.inducing, seed=context.rng))]
+    return judge("No optimiser on PyMC's log density improves on a fit", gaps)
+
+
+def precision_form(context: Context) -> Result:
+    trial = Trial.of(examples.precision_example())
+    fit = trial.gp.fit_precisions(trial.x, trial.y, *context.rng.uniform(0.5, 2, 2))
+    # Built from the reported precisions, so that those are what is checked.
+    gp = GaussianProcess(kernels.Constant(1 / fit.alpha) * trial.gp.kernel.held_fixed(), 1 / fit.beta)
+    gaps = _gaps(trial, replace(fit.posterior, model=gp))
+    return judge("The fitted alpha and beta maximise PyMC's density for K / alpha + I / beta", gaps)
+
+
+def _gaps(start: Trial, posterior: Posterior) -> list[Gap]:
+    """The fit's reported likelihood against PyMC's, and against the best that PyMC reaches from there."""
+    trial = replace(start, gp=posterior.model)
+    density = evaluation.differentiable(specification(trial.gp), trial.x, trial.y, trial.inducing)
+    fitted = trial.gp.free_parameters
+    splits = np.cumsum([np.size(value) for value in fitted.values()])
+    # Steps are in logs, or for the mean in units that move it by about the spread of y.
+    units = {"mean.intercept": trial.y.std(), "mean.slopes": trial.y.std() / trial.x.std(axis=0)}
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        steps = {
+            name: step.reshape(np.shape(fitted[name]))
+            for name, step in zip(fitted, np.split(flat, splits[:-1]), strict=True)
+        }
+        moved = {
+            name: value + units[name] * steps[name] if name in units else value * np.exp(steps[name])
+            for name, value in fitted.items()
+        }
+        value, gradient = density(moved)
+        return -value, -np.hstack([gradient[name] * units.get(name, 1) for name in fitted])
+
+    origin = np.zeros(splits[-1])
+    best = -minimize(loss, origin, jac=True, method="SLSQP", bounds=[(-1, 1)] * len(origin)).fun
+    reached = posterior.log_marginal_likelihood
+    return [
+        trial.likelihood_gap(-loss(origin)[0], reached),
+        Gap("maximum of the log marginal likelihood", best, reached, _OPTIMISER_TOLERANCE, abs(best), trial),
+    ]

@@ -1,0 +1,178 @@
+"""Everything that `fast` computes in closed form, against PyMC."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any, cast
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
+
+from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.posterior import ExactPosterior, Posterior
+from kensan.inputs import kernels, means
+from kensan.reference.gp import evaluation
+from kensan.reference.gp.models import Specification
+from kensan.validation.engine import Context
+from kensan.validation.gp.agreement.trials import Gap, Trial, draw_trials, judge
+from kensan.validation.gp.conformance.themes import with_kernel
+from kensan.validation.gp.problem import Problem
+from kensan.validation.gp.strategies import SIMPLE, composite_kernels, problems, repeated, simple_kernels
+from kensan.validation.results import Result
+
+MODERATE: dict[str, Any] = {"noise": (0.03, 0.7), "n_points": (5, 7), "n_inputs": (2, 3)}
+#: Past the blocks in which `fast` builds, factorises and streams its matrices.
+_SEVERAL_BLOCKS: dict[str, Any] = MODERATE | {"n_points": (540, 600), "n_new": (540, 600)}
+
+
+def specification(gp: GaussianProcess) -> Specification:
+    return Specification(gp.kernel, gp.noise_variance, gp.mean)
+
+
+def every_kernel() -> list[SearchStrategy[Problem]]:
+    """Each simple kernel, basis functions given as code, and compositions with and without chosen columns."""
+    return [
+        *(with_kernel([name], arrange=repeated, **MODERATE) for name in SIMPLE),
+        problems(lambda _: st.just(kernels.Basis(lambda x: np.hstack([x, np.sin(x)]), 1.7)), **MODERATE),
+        *(problems(partial(composite_kernels, columns=chosen), **MODERATE) for chosen in (False, True)),
+    ]
+
+
+def _one_of_each(p: int) -> SearchStrategy[kernels.Kernel]:
+    """A sum of products that holds every simple kernel."""
+    leaves = st.tuples(*(simple_kernels(p, [name]) for name in SIMPLE))
+    return leaves.map(lambda ks: kernels.Sum([kernels.Product(ks[i::4]) for i in range(4)]))
+
+
+def conditional(context: Context) -> Result:
+    trials = draw_trials(every_kernel(), context)
+    return judge("Predictions with every kernel equal PyMC's conditional", _all(prediction_gaps, trials))
+
+
+def gradient(context: Context) -> Result:
+    trials = draw_trials(every_kernel(), context)
+    last = trials[-1]
+    partly_fixed = last.gp.kernel.with_leaves(replace(k, fixed=k.names[-1:]) for k in last.gp.kernel.leaves)
+    trials.append(last.with_model(kernel=partly_fixed, fixed=("noise_variance",)))
+    claim = "The log marginal likelihood and its gradient equal PyMC's log density and its autodiff"
+    return judge(claim, _all(likelihood_gaps, trials))
+
+
+def mean_functions(context: Context) -> Result:
+    trials = [
+        changed
+        for trial in draw_trials([problems(**MODERATE)], context)
+        for changed in (
+            trial.with_model(mean=means.Constant(context.rng.normal(0, 3))),
+            _sloped(trial, context),
+        )
+    ]
+    return judge("Constant and linear means agree with PyMC", _all(all_gaps, trials))
+
+
+def noise_per_point(context: Context) -> Result:
+    trials = [_unevenly_noisy(trial, context) for trial in draw_trials([problems(**MODERATE)], context)]
+    return judge("A noise variance for each point agrees with PyMC", _all(all_gaps, trials))
+
+
+def many_points(context: Context) -> Result:
+    chosen = [with_kernel(["matern52"], True, **_SEVERAL_BLOCKS), problems(_one_of_each, **_SEVERAL_BLOCKS)]
+    trials = draw_trials(chosen, replace(context, thorough=False))
+    return judge("Problems of several blocks agree with PyMC", _all(all_gaps, trials))
+
+
+def leave_one_out(context: Context) -> Result:
+    def gaps(trial: Trial) -> Iterator[Gap]:
+        noise = np.broadcast_to(trial.gp.noise_variance, trial.y.shape)
+        mean, variance = np.empty((2, len(trial.y)))
+        for i, others in enumerate(~np.eye(len(trial.y), dtype=bool)):
+            gp = replace(specification(trial.gp), noise_variance=noise[others])
+            at, spread = evaluation.predict(gp, trial.x[others], trial.y[others], trial.x[[i]])
+            mean[i], variance[i] = at.item(), spread.item() + noise[i]
+        yield from trial.prediction_gaps("left-out", mean, np.diag(variance), _exact(trial).leave_one_out())
+
+    return judge("Leave-one-out equals PyMC's conditional on the other points", _all(gaps, _varied(context)))
+
+
+def added_observations(context: Context) -> Result:
+    def gaps(trial: Trial) -> Iterator[Gap]:
+        noise = trial.gp.noise_variance
+        first = trial.with_model(noise_variance=noise if isinstance(noise, float) else noise[:2])
+        posterior = _exact(replace(first, x=trial.x[:2], y=trial.y[:2]))
+        for rows in (slice(2, 3), slice(3, None)):
+            own_noise = None if isinstance(noise, float) else noise[rows]
+            posterior = posterior.add_observations(trial.x[rows], trial.y[rows], own_noise)
+        yield from prediction_gaps(trial, posterior)
+        value = evaluation.log_marginal_likelihood(specification(trial.gp), trial.x, trial.y)
+        yield trial.likelihood_gap(value, posterior.log_marginal_likelihood)
+
+    return judge("Adding observations equals conditioning PyMC on them all", _all(gaps, _varied(context)))
+
+
+def inducing_points(context: Context) -> Result:
+    # Rough kernels keep the inducing points' own matrix well conditioned, which PyMC needs without jitter.
+    def rough(p: int) -> SearchStrategy[kernels.Kernel]:
+        return st.builds(kernels.Kernel.__add__, simple_kernels(p, ["matern12"]), _one_of_each(p))
+
+    chosen = [with_kernel(["matern32"], True, **_SEVERAL_BLOCKS), problems(rough, **MODERATE)]
+    trials = [
+        replace(_sloped(trial, context), inducing=trial.x[:4] + 0.1) for trial in draw_trials(chosen, context)
+    ]
+    return judge(
+        "Titsias' bound, its gradient and predictions equal MarginalApprox's", _all(all_gaps, trials)
+    )
+
+
+def prediction_gaps(trial: Trial, posterior: Posterior | None = None) -> Iterator[Gap]:
+    gp, x_new = trial.gp, trial.x_new
+    mean, covariance = evaluation.predict(specification(gp), trial.x, trial.y, x_new, trial.inducing)
+    posterior = posterior or gp.condition(trial.x, trial.y, inducing=trial.inducing)
+    new_noise = None if isinstance(gp.noise_variance, float) else np.resize(gp.noise_variance, len(x_new))
+    with_noise = covariance + np.eye(len(x_new)) * (gp.noise_variance if new_noise is None else new_noise)
+    for joint in (False, True):
+        yield from trial.prediction_gaps("latent", mean, covariance, posterior.predict_latent(x_new, joint))
+        observed = posterior.predict_observed(x_new, joint, new_noise)
+        yield from trial.prediction_gaps("observed", mean, with_noise, observed)
+    mean_alone = replace(posterior.predict_latent(x_new), mean=posterior.predict_mean(x_new))
+    yield next(trial.prediction_gaps("lone", mean, covariance, mean_alone))
+
+
+def likelihood_gaps(trial: Trial) -> Iterator[Gap]:
+    value, slopes = evaluation.differentiable(specification(trial.gp), trial.x, trial.y, trial.inducing)({})
+    likelihood = partial(trial.gp.log_marginal_likelihood, trial.x, trial.y, inducing=trial.inducing)
+    with_gradient, gradient = likelihood(gradient=True)
+    yield from (trial.likelihood_gap(value, observed) for observed in (likelihood(), with_gradient))
+    yield from trial.gradient_gaps(slopes, gradient)
+
+
+def all_gaps(trial: Trial) -> Iterator[Gap]:
+    yield from prediction_gaps(trial)
+    yield from likelihood_gaps(trial)
+
+
+def _all(gaps: Callable[[Trial], Iterator[Gap]], trials: list[Trial]) -> Iterator[Gap]:
+    return chain.from_iterable(map(gaps, trials))
+
+
+def _exact(trial: Trial) -> ExactPosterior:
+    return cast(ExactPosterior, trial.gp.condition(trial.x, trial.y))
+
+
+def _varied(context: Context) -> list[Trial]:
+    """Problems as drawn, and with a linear mean and a noise variance for each point."""
+    trials = draw_trials([problems(**MODERATE)], context)
+    return [*trials, *(_unevenly_noisy(_sloped(trial, context), context) for trial in trials)]
+
+
+def _sloped(trial: Trial, context: Context) -> Trial:
+    return trial.with_model(
+        mean=means.Linear(context.rng.normal(), context.rng.normal(size=trial.x.shape[1]))
+    )
+
+
+def _unevenly_noisy(trial: Trial, context: Context) -> Trial:
+    return trial.with_model(
+        noise_variance=trial.gp.noise_variance * context.rng.uniform(0.3, 3, len(trial.y))
+    )

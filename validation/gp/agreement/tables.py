@@ -1,0 +1,71 @@
+"""A user's own table, in its raw units, under a model scaled to fit it."""
+
+import numpy as np
+
+from kensan.fast.gp.model import GaussianProcess
+from kensan.inputs import kernels, means
+from kensan.inputs.errors import InputError
+from kensan.reference.gp.formulas import matrix
+from kensan.validation.engine import Context
+from kensan.validation.gp.agreement.trials import Trial, judge
+from kensan.validation.gp.conformance.tolerances import by_cholesky
+from kensan.validation.gp.problem import Array
+from kensan.validation.results import Result
+
+#: Two float64 matrices of this size take 1.5 GiB.
+MAX_ROWS = 10_000
+_SLICE_ROWS = 40
+_NEW_ROWS = 20
+_EXTREME_SCALE = 1e100
+
+
+def slices(x: Array, y: Array, context: Context) -> Result:
+    from kensan.validation.gp.agreement.formulas import all_gaps  # brings in PyMC
+
+    kinds = (kernels.RBF, kernels.Matern52, kernels.Matern12) * (3 if context.thorough else 1)
+    gaps = [gap for kind in kinds for gap in all_gaps(_trial(kind, x, y, _SLICE_ROWS, context))]
+    return judge(f"{len(kinds)} slices of the table agree with PyMC", gaps)
+
+
+def full_size(x: Array, y: Array, context: Context) -> Result:
+    """Against the reference's formulas under a plain Cholesky solve, in far less memory than PyMC needs."""
+    trial = _trial(kernels.Matern52, x, y, MAX_ROWS, context)
+    gp, n = trial.gp, len(trial.y)
+    level = gp.parameters["mean.intercept"]
+    covariance, cross = matrix(gp.kernel, trial.x, trial.x), matrix(gp.kernel, trial.x, trial.x_new)
+    covariance[np.diag_indices(n)] += gp.noise_variance
+    solved, log_determinant = by_cholesky(covariance, np.column_stack([trial.y - level, cross]))
+    del covariance
+    value = -((trial.y - level) @ solved[:, 0] + log_determinant + n * np.log(2 * np.pi)) / 2
+    latent = (
+        level + cross.T @ solved[:, 0],
+        matrix(gp.kernel, trial.x_new, trial.x_new) - cross.T @ solved[:, 1:],
+    )
+
+    posterior = gp.condition(trial.x, trial.y)
+    gaps = [
+        trial.likelihood_gap(value, posterior.log_marginal_likelihood),
+        *trial.prediction_gaps("latent", *latent, posterior.predict_latent(trial.x_new, covariance=True)),
+    ]
+    rows = f"all {n} rows" if n == len(y) else f"{n} of the {len(y)} rows, chosen at random"
+    return judge(f"The likelihood and predictions agree with the reference on {rows}", gaps)
+
+
+def _trial(kind: type[kernels.Stationary], x: Array, y: Array, n_rows: int, context: Context) -> Trial:
+    x = np.reshape(x, (len(y), -1))
+    rows, new_rows = context.rng.permutation(len(y))[:n_rows], context.rng.integers(len(y), size=_NEW_ROWS)
+    variance = float(_spread(y)) ** 2
+    kernel = kind(variance, _spread(x) * np.sqrt(2 * x.shape[1]))
+    gp = GaussianProcess(kernel, variance / 10, means.Constant(float(np.median(y))))
+    return Trial(gp, x[rows], y[rows], x[new_rows])
+
+
+def _spread(columns: Array) -> Array:
+    """The mean distance from the median; for a column that never varies, 1."""
+    spread = abs(columns - np.median(columns, axis=0)).mean(axis=0)
+    spread = np.where(spread > 0, spread, 1.0)
+    if not np.all((spread > 1 / _EXTREME_SCALE) & (spread < _EXTREME_SCALE)):
+        raise InputError(
+            "A column's spread lies outside 1e-100 to 1e100, so its square may not fit. Rescale it."
+        )
+    return spread

@@ -1,0 +1,126 @@
+"""Well-conditioned problems, and the comparison of two accounts of one, which differ by rounding alone."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from hypothesis.strategies import SearchStrategy
+
+from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.prediction import Prediction
+from kensan.inputs import means
+from kensan.reference.gp.formulas import matrix, pairwise
+from kensan.validation.engine import Context
+from kensan.validation.gp.conformance import themes
+from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
+from kensan.validation.gp.problem import Array, Problem
+from kensan.validation.properties import THOROUGH_FACTOR
+from kensan.validation.results import Comparison, Result, Verdict
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where two accounts of a quantity differ most."""
+
+    label: str
+    expected: float
+    observed: float
+    tolerance: float
+    #: The size of the terms from which the quantity is computed.
+    size: float
+    trial: "Trial"
+
+    @property
+    def excess(self) -> float:
+        return float(np.nan_to_num(abs(self.observed - self.expected) / self.tolerance, nan=np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model and its data."""
+
+    gp: GaussianProcess
+    x: Array
+    y: Array
+    x_new: Array
+    inducing: Array | None = None
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        return cls(
+            GaussianProcess(problem.kernel, problem.noise_variance), problem.x, problem.y, problem.x_new
+        )
+
+    def with_model(self, **changes: Any) -> Self:
+        return replace(self, gp=replace(self.gp, **changes))
+
+    @cached_property
+    def rounding(self) -> float:
+        """``100 eps cond(C)``, where ``cond(C) <= (tr K + noise) / noise``: about 1e-11 on these problems.
+
+        That is too loose to judge a solver by, which the conformance checks do, but far below any wrong term.
+        """
+        kernel, noise = self.gp.kernel, self.gp.noise_variance
+        condition = (pairwise(kernel, self.x, self.x).sum() + np.max(noise)) / np.min(noise)
+        if self.inducing is not None:
+            condition *= np.linalg.cond(matrix(kernel, self.inducing, self.inducing))
+        return SAFETY_FACTOR * EPSILON * float(condition)
+
+    def gap(self, name: str, expected: Any, observed: Any, size: float) -> Gap:
+        expected, observed = np.asarray(expected, float), np.asarray(observed, float)
+        if observed.shape != expected.shape:
+            return Gap(f"number of entries in {name}", expected.size, np.nan, 1.0, 1.0, self)
+        tolerance = self.rounding * size + SAFETY_FACTOR * EPSILON * np.max(abs(expected))
+        at = np.unravel_index(np.argmax(abs(observed - expected)), expected.shape)
+        return Gap(f"{name}{list(map(int, at)) or ''}", expected[at], observed[at], tolerance, size, self)
+
+    def prediction_gaps(self, of: str, mean: Array, covariance: Array, observed: Prediction) -> Iterator[Gap]:
+        points = np.concatenate([self.x, self.x_new])
+        prior = float(pairwise(self.gp.kernel, points, points).max() + np.max(self.gp.noise_variance))
+        level = self.gp.mean.intercept if isinstance(self.gp.mean, means.Constant) else 0.0
+        yield self.gap(f"{of} mean", mean, observed.mean, max(np.max(abs(self.y - level)), prior**0.5))
+        yield self.gap(f"{of} variance", covariance.diagonal(), observed.variance, prior)
+        if observed.covariance is not None:
+            yield self.gap(f"{of} covariance", covariance, observed.covariance, prior)
+
+    def likelihood_gap(self, expected: float, observed: float) -> Gap:
+        return self.gap("log marginal likelihood", expected, observed, max(abs(expected), len(self.y)))
+
+    def gradient_gaps(self, expected: Mapping[str, Any], observed: Mapping[str, Any]) -> Iterator[Gap]:
+        for name in self.gp.free_parameters:
+            # A slope in a logarithm has no unit; one in the mean has that of 1 / y.
+            unit = np.min(self.gp.noise_variance) ** -0.5 if name.startswith("mean.") else 1.0
+            size = max(np.max(abs(expected[name])), len(self.y) * unit)
+            yield self.gap(f"gradient in {name}", expected[name], observed.get(name, ()), size)
+
+
+def draw_trials(strategies: list[SearchStrategy[Problem]], context: Context) -> list[Trial]:
+    chosen = {"": strategies * (THOROUGH_FACTOR if context.thorough else 1)}
+    return [Trial.of(problem) for _, problem in themes.draw(chosen, context.rng)]
+
+
+def judge(claim: str, gaps: Iterable[Gap]) -> Result:
+    """Pass if every gap is within its tolerance. `claim` is a sentence without its full stop."""
+    ranked = sorted(gaps, key=lambda gap: -gap.excess)
+    worst, shown = ranked[0], ranked[:12]
+    passed = worst.excess <= 1
+    n, p = worst.trial.x.shape
+    typical = np.median([gap.tolerance / gap.size for gap in ranked])
+    return Result(
+        Verdict.PASS if passed else Verdict.FAIL,
+        f"{claim}: true of all {len(ranked)} quantities."
+        if passed
+        else f"{claim}: false of the {worst.label}, with {worst.trial.gp.kernel!r} on {n} x {p} inputs.",
+        quantity=worst.label,
+        expected=float(worst.expected),
+        observed=float(worst.observed),
+        effect_size=worst.excess,
+        effect_unit="x tolerance",
+        detectable=f"{typical:.0e} of an answer" if passed else None,
+        evidence=Comparison(
+            tuple(gap.label for gap in shown),
+            *np.array([(gap.expected, gap.observed, gap.tolerance) for gap in shown]).T,
+        ),
+    )
