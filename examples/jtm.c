@@ -3,9 +3,19 @@
  *     cc -O2 -o jtm examples/jtm.c && kensan check jtm -- ./jtm
  */
 #define _XOPEN_SOURCE 700
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* SplitMix64. With glibc's rand() or random(), tokens three apart are correlated, and --thorough fails. */
+static uint64_t state;
+static double uniform(void) {
+    uint64_t z = state += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return ((z ^ z >> 31) >> 11) * 0x1p-53;
+}
 
 /* Requests are flat and hold no spaces, so finding a field needs no JSON library. */
 static char *field(char *request, const char *name) {
@@ -61,7 +71,7 @@ static void sweep(Side sides[2], int *doc_topic, const double *alpha, int K) {
             for (k = 0; k < K; k++)
                 cumulative[k] = mass += (doc_topic[d * K + k] + alpha[k])
                     * (s->type_topic[w * K + k] + s->prior[w]) / (s->topic_total[k] + s->prior_sum);
-            double u = random() / 2147483648.0 * mass;
+            double u = uniform() * mass;
             for (k = 0; k < K - 1 && cumulative[k] <= u;) k++;
             s->topic[i] = k;
             count(s, i, +1, doc_topic, K);
@@ -76,10 +86,10 @@ static void sample(char *request) {
         read_side(field(request, "words"), atoi(field(request, "n_word_types")), field(request, "beta"), K),
         read_side(field(request, "tags"), atoi(field(request, "n_tag_types")), field(request, "gamma"), K)};
     int *doc_topic = calloc((size_t)sides[0].n_documents * K, sizeof(int));
-    srandom(atoi(field(request, "seed")));
+    state = atoi(field(request, "seed"));
     for (Side *s = sides; s < sides + 2; s++)
         for (int i = 0; i < s->n_tokens; i++) {
-            s->topic[i] = random() % K;
+            s->topic[i] = uniform() * K;
             count(s, i, +1, doc_topic, K);
         }
 

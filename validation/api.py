@@ -86,7 +86,7 @@ def _program(command: Command, thorough: bool, timeout: float | None) -> Program
         raise InputError(f'A command is a list of strings, such as ["node", "gp.js"], not {command!r:.80}.')
     limits = THOROUGH_LIMITS if thorough else DEFAULT_LIMITS
     limits = limits if timeout is None else replace(limits, seconds=timeout)
-    return Program(tuple(map(os.fspath, words)), limits)
+    return Program(tuple(os.fspath(word) for word in words), limits)
 
 
 def _by_task(model: str, tasks: Mapping[str, Answer]) -> Answer:

@@ -5,7 +5,6 @@ Whether the numbers are right is for the checks to say: a negative variance is w
 
 import reprlib
 from collections.abc import Callable, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -185,7 +184,7 @@ def _fits(found: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
 def _unbox(name: str, objects: NDArray[np.object_]) -> NDArray[np.float64]:
     """Integers past 64 bits, as JavaScript writes 1e20, are numbers. Text, booleans and null are not."""
     for index, item in np.ndenumerate(objects):
-        if isinstance(item, bool) or not isinstance(item, Real) or abs(item) > 1e308:
+        if isinstance(item, bool) or not isinstance(item, int | float) or abs(item) > 1e308:
             found = "null, which may stand for NaN" if item is None else reprlib.repr(item)
             raise _MalformedError(f"{_place(name, index)} is {found}, but must be a finite number")
     return objects.astype(np.float64)

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from kensan.validation.reports.page import plot_text
+from kensan.validation.reports.wording import told_apart
 from kensan.validation.results import Comparison, Ranks
 
 _MOST_ROWS, _LONGEST_LABEL, _COLUMNS = 12, 72, 3
@@ -23,7 +24,7 @@ def _plot_comparison(evidence: Comparison) -> Figure:
     scaled = np.nan_to_num(scaled).clip(-1e18, 1e18)
     shown = np.argsort(-abs(scaled), kind="stable")[:_MOST_ROWS]
     scaled, rows = scaled[shown], np.arange(len(shown))
-    colours = np.where(abs(scaled) > 1, _BEYOND, _WITHIN)
+    colours = np.where(abs(scaled) > 1, _BEYOND, _WITHIN).tolist()
     reach = max(1.2, 1.15 * abs(scaled).max(initial=0))
 
     figure = Figure(figsize=(9.4, 0.9 + 0.22 * len(shown)), layout="constrained")
@@ -42,7 +43,8 @@ def _plot_comparison(evidence: Comparison) -> Figure:
     axes.set_xlabel("error / tolerance (shaded: passing)", fontsize=9)
     axes.set_yticks(rows, [_label(evidence.labels[index]) for index in shown])
     values = axes.secondary_yaxis("right")
-    values.set_yticks(rows, [f"{evidence.observed[i]:.5g} ({evidence.expected[i]:.5g})" for i in shown])
+    pairs = (told_apart(evidence.expected[index], evidence.observed[index]) for index in shown)
+    values.set_yticks(rows, [f"{observed} ({expected})" for expected, observed in pairs])
     for side in (axes, values):
         side.tick_params(labelsize=8.5)
     axes.annotate(
@@ -71,13 +73,22 @@ def _plot_ranks(evidence: Ranks) -> Figure:
         visuals={
             "p_value_text": False,
             "suspicious_points": False,
-            "xlabel": {"text": "rank", "size": 9},
+            "xlabel": False,
             "title": {"size": 9},
         },
-        figure_kwargs={"figsize": (3 * columns, 2 * -(-len(ranks) // columns)), "layout": "constrained"},
+        figure_kwargs={
+            "figsize": (3 * columns, 2 * -(-len(ranks) // columns)),
+            "layout": "constrained",
+            "sharey": False,
+        },
     )
     figure: Figure = plots.viz["figure"].item()
+    for name, (_, values) in ranks.items():
+        # The Dvoretzky-Kiefer-Wolfowitz band, which holds the whole curve 99 times in 100.
+        half_width = np.sqrt(np.log(2 / 0.01) / (2 * len(values)))
+        plots.get_target(name, {}).axhspan(-half_width, half_width, color=_WITHIN, alpha=0.12, linewidth=0)
     figure.supylabel("ECDF minus uniform", fontsize=9)
+    figure.supxlabel("rank (shaded: 99% band)", fontsize=9)
     plt.close(figure)
     return figure
 

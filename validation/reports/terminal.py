@@ -35,6 +35,9 @@ def to_text(report: Report, width: int = 80) -> Text:
             for reason, names in wording.declined(report).items()
         ),
     ]
+    if report:
+        main = next(r for r in report.results if r.essential and r.verdict is Verdict.PASS)
+        blocks.append(_wrap(f"{main.name}: {main.summary}", width))
     ending = _wrap(" ".join([f"{report.verdict.upper()}:", *wording.conclusion(report)]), width)
     ending.stylize(_STYLES[report.verdict], 0, len(report.verdict))
     return Text("\n\n").join([*blocks, ending])

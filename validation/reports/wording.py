@@ -6,6 +6,7 @@ from kensan.validation.protocol.messages import format_request, printable
 from kensan.validation.results import Report, Result, Verdict
 
 NO_EVIDENCE = "No sampling or prediction check passed, and a pass needs one."
+_IN_DOUBT = "Nothing was shown to be wrong, but the evidence falls short of a pass."
 
 
 def effect(result: Result) -> str:
@@ -18,7 +19,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     """The labelled lines that follow a result's summary."""
     lines = [("quantity", result.quantity)]
     if result.expected is not None and result.observed is not None:
-        lines += zip(("expected", "observed"), _told_apart(result.expected, result.observed), strict=True)
+        lines += zip(("expected", "observed"), told_apart(result.expected, result.observed), strict=True)
     lines.append(("effect", effect(result)))
     if result.p_value is not None:
         p_value = f"{result.p_value:.2g}" if result.p_value > 0 else "under 1e-300"
@@ -31,7 +32,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines if text]
 
 
-def _told_apart(expected: float, observed: float) -> tuple[str, str]:
+def told_apart(expected: float, observed: float) -> tuple[str, str]:
     """Both numbers, with enough digits to show how they differ."""
     digits = next((n for n in range(3, 17) if f"{expected:.{n - 1}g}" != f"{observed:.{n - 1}g}"), 5)
     return f"{expected:.{digits + 1}g}", f"{observed:.{digits + 1}g}"
@@ -70,8 +71,6 @@ def conclusion(report: Report) -> list[str]:
     words = {Verdict.FAIL: "failed", Verdict.PASS: "passed"}
     counts = ", ".join(f"{tally[each]} {words.get(each, each)}" for each in Verdict if tally[each])
     sentences = [f"{counts} in {report.seconds:.1f} s."]
-    if lacks_evidence(report):
-        sentences.append(NO_EVIDENCE)
-    elif report.verdict is Verdict.INCONCLUSIVE:
-        sentences.append("Nothing was shown to be wrong, but the evidence falls short of a pass.")
+    if report.verdict is Verdict.INCONCLUSIVE:
+        sentences.append(NO_EVIDENCE if lacks_evidence(report) else _IN_DOUBT)
     return sentences

@@ -92,7 +92,7 @@ def test_close_numbers_are_told_apart():
 def test_declining_everything_is_no_pass_in_any_format():
     report = report_of(DECLINED, replace(PASSED, essential=False))
     assert not report
-    assert report_of(DECLINED, PASSED)
+    assert "tags: Agrees.\n\nPASS" in str(report_of(DECLINED, PASSED))
     assert "No sampling or prediction check passed" in " ".join(str(report).split())
     assert json.loads(to_json(report))["exit_status"] == 3
     assert ElementTree.fromstring(to_junit(report))[0].get("errors") == "1"
