@@ -119,7 +119,7 @@ def _numbers(values: Any, label: str) -> Array:
         raise InputError(f"{label} must hold real numbers only: {error}.") from error
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(values.mask, np.nan, array)
-    if array.size and not np.abs(array).max() <= LARGEST:
+    if array.size and not np.maximum.reduce(np.abs(array), None) <= LARGEST:
         first = np.argwhere(~(np.abs(np.atleast_1d(array)) <= LARGEST))[0]
         value = np.atleast_1d(array)[tuple(first)]
         found = "a missing value (NaN)" if np.isnan(value) else f"{value} (the limit is ±{LARGEST:g})"

@@ -8,17 +8,18 @@ from kensan.fast.gp.lanes import Vector, inlined
 # log 2 in two parts, the first so short that its product with an exponent is exact.
 _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(14))
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13))
 _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(11))
 _SIN_SERIES = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11))
 
 
 @inlined
 def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
-    value = lanes.spread(coefficients[-1])
-    for k in range(len(coefficients) - 2, -1, -1):
-        value = value * x + coefficients[k]
-    return value
+    """Horner's rule on an odd number of coefficients, in two chains that the processor runs side by side."""
+    square, odd, even = x * x, lanes.spread(coefficients[-2]), lanes.spread(coefficients[-1])
+    for k in range(len(coefficients) - 3, 0, -2):
+        odd, even = odd * square + coefficients[k - 1], even * square + coefficients[k]
+    return (even * x + odd) * x + coefficients[0]
 
 
 @inlined

@@ -12,6 +12,7 @@ from kensan.fast.gp.data import Array
 from kensan.fast.gp.elementary import sin_pi
 from kensan.fast.gp.lanes import WIDTH, Vector, compiled, inlined, load, store
 from kensan.fast.gp.tape import (
+    BY_AXIS,
     COLUMNS,
     DOT,
     FIRST,
@@ -108,35 +109,39 @@ def _forward(
 ) -> None:
     """Evaluate every node on one row.
 
-    The periodic kernel is the RBF of r² = Σ_j (2 sin(π phase_j) / lengthscale_j)².
+    A stationary kernel is a profile of r² = Σ_j u_j², where u_j = Δ_j / lengthscale_j for the difference Δ.
+    The periodic kernel is the RBF's profile, with u_j = 2 sin(π Δ_j / period_j) / lengthscale_j.
     """
     for node in range(len(nodes)):
-        operation, own = nodes[node, OPERATION], node * ROWS_PER_NODE
+        operation, own, variance = nodes[node, OPERATION], node * ROWS_PER_NODE, slots[node, VARIANCE, 0]
         if operation <= PRODUCT:
             first, second = nodes[node, FIRST] * ROWS_PER_NODE, nodes[node, SECOND] * ROWS_PER_NODE
             for j in _vectors(start, right):
                 a, b = load(scratch, first + VALUE, j), load(scratch, second + VALUE, j)
                 store(scratch, own + VALUE, j, a + b if operation == SUM else a * b)
             continue
-
-        variance = slots[node, VARIANCE, 0]
-        for j in _vectors(start, right):
-            total = lanes.spread(0.0)
-            for axis in range(nodes[node, N_AXES]):
-                a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
-                if operation == DOT:
-                    total = total + a * b
-                    continue
-                u = 2.0 * sin_pi(_phase(a - b, slots[node, PERIOD, axis])) if operation == PERIODIC else a - b
-                u = u * slots[node, SCALE, axis]
-                total = total + u * u
-            if operation == DOT:
-                store(scratch, own + VALUE, j, variance * total)
-            else:
-                store(scratch, own + DISTANCE, j, lanes.minimum(total, _LARGEST_R2))
         if operation == DOT:
+            for j in _vectors(start, right):
+                dot = lanes.spread(0.0)
+                for axis in range(nodes[node, N_AXES]):
+                    a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
+                    dot = dot + a * b
+                store(scratch, own + VALUE, j, variance * dot)
             continue
 
+        for j in _vectors(start, right):
+            r2 = lanes.spread(0.0)
+            if operation == PERIODIC:
+                for axis in range(nodes[node, N_AXES]):
+                    a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
+                    u = sin_pi(_phase(a - b, slots[node, PERIOD, axis])) * (2 * slots[node, SCALE, axis])
+                    r2 = r2 + u * u
+            elif i >= 0:
+                for axis in range(nodes[node, N_AXES]):
+                    a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
+                    u = (a - b) * slots[node, SCALE, axis]
+                    r2 = r2 + u * u
+            store(scratch, own + DISTANCE, j, lanes.minimum(r2, _LARGEST_R2))
         index, shape = RBF if operation == PERIODIC else operation, slots[node, SHAPE, 0]
         for j in _vectors(start, right):
             value, slope = profiles.profile(index, load(scratch, own + DISTANCE, j), shape)
@@ -160,19 +165,22 @@ def _backward(
                 store(scratch, second + WEIGHT, j, weight if operation == SUM else weight * a)
             continue
 
-        of_variance = of_shape = lanes.spread(0.0)
+        of_variance = of_shape = of_scale = lanes.spread(0.0)
         for j in _vectors(start, right):
-            weight = load(scratch, own + WEIGHT, j)
+            weight, r2 = load(scratch, own + WEIGHT, j), load(scratch, own + DISTANCE, j)
             weighted = weight * load(scratch, own + VALUE, j)
+            weighted_slope = weight * slots[node, VARIANCE, 0] * load(scratch, own + SLOPE, j)
+            store(scratch, own + SLOPE, j, weighted_slope)
             of_variance = of_variance + weighted
+            of_scale = of_scale + weighted_slope * r2
             if operation == RATIONAL_QUADRATIC:
-                r2, shape = load(scratch, own + DISTANCE, j), slots[node, SHAPE, 0]
-                of_shape = of_shape + weighted * profiles.log_derivative_in_shape(r2, shape)
-            store(scratch, own + SLOPE, j, weight * slots[node, VARIANCE, 0] * load(scratch, own + SLOPE, j))
+                of_shape = of_shape + weighted * profiles.log_derivative_in_shape(r2, slots[node, SHAPE, 0])
         gradient[node, VARIANCE, 0] += lanes.total(of_variance)
         gradient[node, SHAPE, 0] += lanes.total(of_shape)
-        if operation != DOT:
+        if nodes[node, BY_AXIS]:
             _along_axes(nodes, slots, node, left, right, i, start, scratch, gradient)
+        else:  # one scale serves every axis, so its first slot takes the whole derivative
+            gradient[node, SCALE, 0] += lanes.total(of_scale)
 
 
 @inlined
@@ -200,14 +208,13 @@ def _along_axes(
             for j in _vectors(start, right):
                 a, b = _pair(left, right, column, i, j)
                 phase = _phase(a - b, period)
-                u = 2 * scale * sin_pi(phase)
-                weighted = load(scratch, slopes, j) * u
-                of_scale = of_scale + weighted * u
+                chord = 2 * sin_pi(phase)
+                weighted = load(scratch, slopes, j) * chord
+                of_scale = of_scale + weighted * chord
                 of_period = of_period + weighted * sin_pi(0.5 - lanes.magnitude(phase)) * (a - b)
-            gradient[node, PERIOD, axis] -= 2 * scale * np.pi / period * lanes.total(of_period)
+            gradient[node, PERIOD, axis] -= 2 * np.pi / period * lanes.total(of_period) * scale * scale
         else:
             for j in _vectors(start, right):
                 a, b = _pair(left, right, column, i, j)
-                u = (a - b) * scale
-                of_scale = of_scale + load(scratch, slopes, j) * u * u
-        gradient[node, SCALE, axis] += lanes.total(of_scale)
+                of_scale = of_scale + load(scratch, slopes, j) * (a - b) * (a - b)
+        gradient[node, SCALE, axis] += lanes.total(of_scale) * scale * scale

@@ -196,6 +196,7 @@ def sample(
             chains=chains,
             seed=int(data.generator(seed).integers(2**63)),
             adaptation="low_rank",  # a variance and its length scale are strongly correlated
+            target_accept=0.9,
             save_warmup=False,
             progress_bar=False,
         )

@@ -17,8 +17,10 @@ from kensan.inputs import kernels
 SUM, PRODUCT, DOT, PERIODIC = -4, -3, -2, -1
 RBF, RATIONAL_QUADRATIC = PROFILES.index("rbf"), PROFILES.index("rational_quadratic")
 
-# A node is a row: its operation, then its two operands, or else its number of axes and their columns.
-OPERATION, FIRST, SECOND, N_AXES, COLUMNS = 0, 1, 2, 1, 2
+# A node is a row: its operation, then the two operands of a sum or product. A simple kernel has instead
+# whether its gradient is needed axis by axis, its number of axes, and their columns.
+OPERATION, FIRST, SECOND = range(3)
+BY_AXIS, N_AXES, COLUMNS = range(1, 4)
 
 # The slots of a node. SCALE multiplies a difference; it and PERIOD have an entry for each axis.
 VARIANCE, SHAPE, SCALE, PERIOD = range(4)
@@ -38,6 +40,7 @@ class Tape:
         self._basis_widths = iter(basis_widths)
         self._next_column = n_inputs
         self._values = {name: np.atleast_1d(value) for name, value in kernel.parameters.items()}
+        self._free = kernel.free_parameters
         self._add(kernel)
 
         width = max(map(len, self._rows)) + 1
@@ -47,7 +50,7 @@ class Tape:
             self.slots[slot] = self._values[name][element] ** power
 
         # For each slot that holds a free parameter: its flat index, the parameter's, and the power.
-        elements = [(name, i) for name in kernel.free_parameters for i in range(len(self._values[name]))]
+        elements = [(name, i) for name in self._free for i in range(len(self._values[name]))]
         position = {element: index for index, element in enumerate(elements)}
         free = [entry for entry in self._entries if entry[1:3] in position]
         self.n_free = len(elements)
@@ -82,12 +85,14 @@ class Tape:
         return self._leaf(PROFILES.index(kernel.type), columns, amplitude, scale)
 
     def _leaf(self, operation: int, columns: Sequence[int], *slots: tuple[int, str, float]) -> int:
+        by_axis = False
         for slot, name, power in slots:
             name = self._prefix + name
+            by_axis |= name in self._free and (slot == PERIOD or len(self._values[name]) > 1)
             for axis in range(len(columns) if slot in (SCALE, PERIOD) else 1):
                 element = axis % len(self._values[name])  # one value may serve every axis
                 self._entries.append(((len(self._rows), slot, axis), name, element, power))
-        return self._append([operation, len(columns), *columns])
+        return self._append([operation, int(by_axis), len(columns), *columns])
 
     def _join(self, operation: int, operands: list[int]) -> int:
         return reduce(lambda first, second: self._append([operation, first, second]), operands)
