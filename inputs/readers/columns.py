@@ -88,7 +88,7 @@ class Columns:
         return values.reindex(self.sheet.cells.index)
 
     def seconds(self, name: str, fitted: DateOrder | None) -> tuple[pd.Series, DateOrder | None]:
-        """Seconds since 1970, and the order of day and month if it mattered. ``fitted`` is the fit's order."""
+        """Seconds since 1970, and the order of day and month if it mattered. ``fitted`` is the fit's."""
         cells = self.text(name)
         readings = dates.readings(cells)
         whole = {order: times for order, times in readings.items() if times.notna().all()}

@@ -1,5 +1,6 @@
-"""The options that say how to read a file, shared by every command that reads one."""
+"""The options that several commands share, most of them about how to read a file."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -53,3 +54,8 @@ DateOrderName = Annotated[
 DropMissing = Annotated[
     bool, typer.Option("--drop-missing", help="Leave out rows with a missing value, instead of stopping.")
 ]
+DataFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet, gzipped or not.")
+]
+Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a page with plots.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same results.")]

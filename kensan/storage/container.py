@@ -2,12 +2,15 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import h5netcdf
 import h5py
-import xarray as xr
+import numpy as np
+from numpy.typing import NDArray
 
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.sheets import FilePath
@@ -19,12 +22,31 @@ _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _CHECKSUM_MARK = b"\nkensan sha256 "  # HDF5 readers ignore whatever follows the end of their data
 
 
-def write_dataset(path: FilePath, dataset: xr.Dataset) -> None:
-    content = dataset.assign_attrs(format=_FORMAT, format_version=FORMAT_VERSION).to_netcdf(engine="h5netcdf")
-    write_atomically(path, content, _CHECKSUM_MARK, _checksum(content))
+type Arrays = Mapping[str, NDArray[Any]]
 
 
-def read_dataset(path: FilePath) -> xr.Dataset:
+def write_container(
+    path: FilePath, attributes: Mapping[str, str], arrays: Arrays, dimensions: Mapping[str, tuple[str, ...]]
+) -> None:
+    """Arrays of strings have dtype object. An array that is a single number ignores its ``dimensions``."""
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
+        file.attrs.update({"format": _FORMAT, "format_version": FORMAT_VERSION, **attributes})
+        file.dimensions = {
+            axis: size
+            for name in arrays
+            for axis, size in zip(dimensions[name], arrays[name].shape, strict=False)
+        }
+        for name, array in arrays.items():
+            dtype = h5py.string_dtype() if array.dtype == object else array.dtype
+            file.create_variable(
+                name, dimensions[name][: array.ndim], dtype, data=array if array.size else None
+            )
+    write_atomically(path, content.getvalue(), _CHECKSUM_MARK, _checksum(content.getvalue()))
+
+
+def read_container(path: FilePath) -> tuple[dict[str, Any], Arrays]:
+    """The file's attributes and arrays."""
     try:
         with Path(path).open("rb") as file:
             if file.read(len(_SIGNATURE)) != _SIGNATURE:
@@ -37,20 +59,22 @@ def read_dataset(path: FilePath) -> xr.Dataset:
     end = len(content) - len(_CHECKSUM_MARK) - 64
     if content[end:-64] == _CHECKSUM_MARK and content[-64:] != _checksum(memoryview(content)[:end]):
         raise InputError(f"{path} is damaged: its checksum does not match its contents.")
-    with as_damage(path), h5py.File(io.BytesIO(content)) as file:
-        name, version = (file.attrs.get(key) for key in ("format", "format_version"))
-        is_model = isinstance(name, str) and name == _FORMAT
-        version = int(version.item()) if is_model else None
-    if version is None:
-        raise InputError(f"{path} is an HDF5 or netCDF file, but not a Kensan model.")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, from a newer Kensan; this one reads up to version "
-            f"{FORMAT_VERSION}. Upgrade Kensan."
-        )
     with as_damage(path):
-        _require_self_contained(content)
-        return xr.load_dataset(content, engine="h5netcdf", decode_cf=False)
+        file = h5py.File(io.BytesIO(content))
+    with file:
+        with as_damage(path):
+            attributes = dict(file.attrs)
+            is_model = str(attributes.get("format")) == _FORMAT
+            version = int(attributes["format_version"].item()) if is_model else None
+        if version is None:
+            raise InputError(f"{path} is an HDF5 or netCDF file, but not a Kensan model.")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, from a newer Kensan; this one reads up to version "
+                f"{FORMAT_VERSION}. Upgrade Kensan."
+            )
+        with as_damage(path):
+            return attributes, dict(_stored_arrays(file, len(content)))
 
 
 @contextmanager
@@ -67,12 +91,14 @@ def _checksum(content: bytes | memoryview) -> bytes:
     return hashlib.sha256(content).hexdigest().encode()
 
 
-def _require_self_contained(content: bytes) -> None:
+def _stored_arrays(file: h5py.File, file_size: int) -> Iterator[tuple[str, NDArray[Any]]]:
     """HDF5 lets an array point into other files, load a plug-in, or claim any size while storing nothing."""
-    with h5py.File(io.BytesIO(content)) as file:
-        for name in file:
-            array = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
-            if not isinstance(array, h5py.Dataset) or array.external or array.is_virtual:
-                raise InputError(f"{name!r} is not an array stored in the file itself")
-            if array.id.get_create_plist().get_nfilters() or array.size > len(content):
-                raise InputError(f"{name!r} is compressed, or larger than the file")
+    for name in file:
+        array = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
+        if not isinstance(array, h5py.Dataset) or array.external or array.is_virtual:
+            raise InputError(f"{name!r} is not an array stored in the file itself")
+        if array.size and not array.id.get_storage_size():
+            continue  # a dimension without labels
+        if array.id.get_create_plist().get_nfilters() or array.nbytes > file_size:
+            raise InputError(f"{name!r} is compressed, or larger than the file")
+        yield name, np.asarray((array.asstr() if h5py.check_string_dtype(array.dtype) else array)[()])

@@ -9,7 +9,7 @@ from kensan.inputs.errors import InputError
 from kensan.inputs.readers.sheets import FilePath
 
 
-def write_atomically(path: FilePath, *parts: bytes | memoryview) -> None:
+def write_atomically(path: FilePath, *parts: bytes) -> None:
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
             Path(path).write_bytes(b"".join(parts))
@@ -19,7 +19,7 @@ def write_atomically(path: FilePath, *parts: bytes | memoryview) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _replace(path: Path, parts: tuple[bytes | memoryview, ...]) -> None:
+def _replace(path: Path, parts: tuple[bytes, ...]) -> None:
     draft = path.with_name(f".kensan-{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
