@@ -8,6 +8,7 @@ from .inputs import kernels as kernels
 from .inputs import means as means
 from .inputs.corpus import Corpus as Corpus
 from .inputs.errors import InputError as InputError
+from .inputs.priors import Priors as Priors
 from .inputs.readers.corpora import read_corpus as read_corpus
 from .inputs.readers.tables import read_table as read_table
 from .storage.models import load as load

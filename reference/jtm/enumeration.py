@@ -42,7 +42,7 @@ def enumerate_posterior(corpus: Corpus, n_topics: int, priors: Priors) -> ExactP
 def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> ExactPosterior:
     """The posterior up to relabelling, which costs the same for any K but needs a symmetric alpha.
 
-    Each state numbers its topics in order of first use, and one with b topics stands for K! / (K - b)! states.
+    A state numbers its topics in order of first use. One with b topics stands for K! / (K - b)! states.
     """
     if np.ndim(priors.alpha):
         raise InputError("Topics can be relabelled only when alpha is the same for all of them.")

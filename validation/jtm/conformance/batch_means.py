@@ -73,6 +73,11 @@ class JointTest:
         self.worst = self.ranking[0]
         self.p_value = min(1.0, float(p_values[self.worst]))
 
+    def reach(self) -> str:
+        """The smallest bias that would be caught, from the sharpest quantity to the bluntest."""
+        ends = dict.fromkeys(f"{bias:.2g}" for bias in (self.detectable.min(), self.detectable.max()))
+        return f"{'-'.join(ends)} sd"
+
     def findings(self, index: int | None = None) -> dict[str, Any]:
         """The fields of a ``Result`` for one quantity, by default the worst."""
         i, shown = self.worst if index is None else index, self.ranking[:12]

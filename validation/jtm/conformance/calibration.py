@@ -62,9 +62,7 @@ def check_calibration(tags: bool, context: Context) -> Dialogue:
     if p_value < context.level:
         return Result(Verdict.FAIL, summary, p_value=p_value, request=requests[0], **findings)
     summary = f"Over {REPLICATES} simulated corpora, the ranks of {len(names)} quantities are uniform."
-    return Result(
-        Verdict.PASS, summary, p_value=p_value, detectable=f"{test.detectable.max():.2g} sd", **findings
-    )
+    return Result(Verdict.PASS, summary, p_value=p_value, detectable=test.reach(), **findings)
 
 
 def _simulate(tags: bool, rng: np.random.Generator) -> tuple[Problem, NDArray[np.int64]]:

@@ -28,6 +28,7 @@ class Chain:
     #: Those that are common enough for a t-test, then the others that this form of reply allows.
     tested: tuple[Means, ...]
     moves: dict[str, int]
+    of_parameters: bool
 
     @property
     def stuck(self) -> frozenset[str]:
@@ -79,7 +80,7 @@ def observe(fixture: Fixture, draws: Draws, rng: np.random.Generator) -> Chain:
     by_form = _parameters(space, draws) if "theta" in draws else _labels(space, draws)
     others = (*_whole_distribution(space, visits, size), *by_form)
     tested += [replace(means, names=on_fixture(means.names)) for means in others]
-    return Chain(fixture, everything, tuple(tested), count_moves(fixture.problem, draws))
+    return Chain(fixture, everything, tuple(tested), count_moves(fixture.problem, draws), "theta" in draws)
 
 
 def _whole_distribution(space: StateSpace, visits: NDArray[np.float64], size: int) -> list[Means]:

@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from kensan.inputs.priors import PRIOR_NAMES
 from kensan.reference.jtm.collapsed import log_evidence, with_priors
+from kensan.validation.jtm.conformance.batch_means import BATCHES
 from kensan.validation.jtm.conformance.chains import Chain, observe
 from kensan.validation.jtm.conformance.fixtures import Fixture
 from kensan.validation.jtm.conformance.quantities import state_quantities
@@ -22,40 +23,64 @@ from kensan.validation.variants import Variant
 
 #: A mistake explains a failure if it leaves at most this share of the squared deviation.
 UNEXPLAINED = 0.15
+#: And it must account for this much, five standard errors squared: there are many mistakes to choose from.
+DECISIVE = 25
 LOG_FACTORS = np.linspace(-2.5, 2.5, 1001)
+QUICK_DRAWS = 4096
+
+#: A deviation from the exact means, whitened, and the variance of each of its components.
+type Signature = tuple[NDArray[np.float64], float]
 
 
 def diagnose(chains: Sequence[Chain]) -> tuple[str, ...]:
     """Descriptions of the mistakes that fit, best first."""
     if any(chain.stuck for chain in chains) and (fitting := _by_movement(chains)):
         return fitting
-    observed = [_whiten(chain.fixture, chain.states.observed) for chain in chains]
-    noise = [_noise(chain) for chain in chains]
-
-    def misfit(predicted: Sequence[NDArray[np.float64]], own_noise: Sequence[float]) -> NDArray[np.float64]:
-        """The squared distance in standard errors, less what noise on both sides accounts for."""
-        terms = zip(observed, predicted, noise, own_noise, strict=True)
-        return np.sum([(((x - y) ** 2).sum(axis=-1) - len(x) * (a + b)) / a for x, y, a, b in terms], axis=0)
-
-    exact = [0.0] * len(chains)
-    scores = {}
+    observed = _Deviation(chains)
+    misfits = {}
     for prior, name in enumerate(PRIOR_NAMES):
-        by_factor = misfit([_rescaled(chain.fixture, prior) for chain in chains], exact)
+        by_factor = observed.misfit([(_rescaled(chain.fixture, prior), 0.0) for chain in chains])
         factor = np.exp(LOG_FACTORS[by_factor.argmin()])
-        scores[f"{mis_scaled(name, factor)}, by a factor of about {factor:.3g}"] = (by_factor.min(), 0.0)
+        if observed.allows(by_factor.min(), blur=0):
+            misfits[f"{mis_scaled(name, factor)}, by a factor of about {factor:.3g}"] = by_factor.min()
+    # A quick run rules out most mutants. A faint deviation then needs a long run of the others.
+    lengths = (False, True) if chains[0].states.batch_size * BATCHES > QUICK_DRAWS else (False,)
     for mutant in STEP_MUTANTS:
-        predicted, own_noise = zip(*(_signature(mutant, chain.fixture) for chain in chains), strict=True)
-        if any(own_noise):
-            scores[mutant.description] = (misfit(predicted, own_noise), max(np.divide(own_noise, noise)))
-    deviation = misfit([np.zeros_like(x) for x in observed], exact)
-    # Four sd of a chi-square, doubled because some directions mix more slowly than others.
-    chance = 8 * np.sqrt(2 * sum(map(len, observed)))
-    fitting = tuple(
-        description
-        for description, (left, blur) in sorted(scores.items(), key=lambda item: item[1])
-        if left < min(UNEXPLAINED * deviation + chance * (1 + blur), deviation - 16)
-    )
-    return fitting[:3]
+        if _run(mutant, chains[0].fixture, False).of_parameters and not chains[0].of_parameters:
+            continue
+        for long in lengths:
+            signatures = [_signature(mutant, chain.fixture, long) for chain in chains]
+            if long == lengths[-1]:
+                # Where a mutant shows nothing it is exact, and its noise could only fit by luck.
+                signatures = [(x, v) if np.mean(x**2) > 1.7 * v else (0 * x, 0.0) for x, v in signatures]
+            misfit = observed.misfit(signatures)
+            if not observed.allows(misfit, blur=max(np.divide([v for _, v in signatures], observed.noise))):
+                break
+        else:
+            misfits[mutant.description] = misfit
+    decisive = [description for description in misfits if misfits[description] < observed.size - DECISIVE]
+    return tuple(sorted(decisive, key=misfits.__getitem__)[:3])
+
+
+class _Deviation:
+    """How far the chains' means lie from the exact ones."""
+
+    def __init__(self, chains: Sequence[Chain]) -> None:
+        self.means = [_whiten(chain.fixture, chain.states.observed) for chain in chains]
+        self.noise = [_noise(chain) for chain in chains]
+        self.size = self.misfit([(0 * mean, 0.0) for mean in self.means])
+
+    def misfit(self, signatures: Sequence[Signature]) -> NDArray[np.float64]:
+        """The squared distance in standard errors, less what the noise on both sides accounts for."""
+        terms = zip(self.means, self.noise, signatures, strict=True)
+        return np.sum(
+            [(((x - y) ** 2).sum(axis=-1) - len(x) * (u + v)) / u for x, u, (y, v) in terms], axis=0
+        )
+
+    def allows(self, misfit: NDArray[np.float64], blur: float) -> bool:
+        """`blur` is the noise of the prediction, relative to that of the chains."""
+        chance = 4 * np.sqrt(2 * sum(map(len, self.means))) * (1 + blur)
+        return bool(misfit < UNEXPLAINED * self.size + chance)
 
 
 def _by_movement(chains: Sequence[Chain]) -> tuple[str, ...]:
@@ -69,24 +94,23 @@ def _by_movement(chains: Sequence[Chain]) -> tuple[str, ...]:
 
     gaps = {}
     for mutant in STEP_MUTANTS:
-        pairs = [(chain, _run(mutant, chain.fixture)) for chain in chains]
+        pairs = [(chain, _run(mutant, chain.fixture, False)) for chain in chains]
         if all(pattern(chain) == pattern(other) for chain, other in pairs):
             gaps[mutant.description] = abs(sum(height(chain) - height(other) for chain, other in pairs))
     return tuple(sorted(gaps, key=gaps.__getitem__))
 
 
 @cache
-def _run(mutant: Variant, fixture: Fixture) -> Chain:
+def _run(mutant: Variant, fixture: Fixture, long: bool) -> Chain:
     rng = np.random.default_rng(0)
-    return observe(fixture, mutant.answer(fixture.problem.sample_request(rng, 200, 8192, 1)), rng)
+    draws = fixture.sweeps // BATCHES * BATCHES if long else QUICK_DRAWS
+    return observe(fixture, mutant.answer(fixture.problem.sample_request(rng, 200, draws, 1)), rng)
 
 
 @cache
-def _signature(mutant: Variant, fixture: Fixture) -> tuple[NDArray[np.float64], float]:
-    """The mutant's deviation and its noise; none of either if the fixture does not show the mistake."""
-    chain = _run(mutant, fixture)
-    deviation, noise = _whiten(fixture, chain.states.observed), _noise(chain)
-    return (deviation, noise) if np.mean(deviation**2) > 2.5 * noise else (0 * deviation, 0.0)
+def _signature(mutant: Variant, fixture: Fixture, long: bool) -> Signature:
+    chain = _run(mutant, fixture, long)
+    return _whiten(fixture, chain.states.observed), _noise(chain)
 
 
 @cache

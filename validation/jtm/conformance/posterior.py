@@ -15,6 +15,10 @@ from kensan.validation.protocol.messages import Declined, Request
 from kensan.validation.results import Result, Verdict
 
 FIRST_DRAWS = 2048
+#: In sd. Only a thorough run sees so small a bias.
+FAINT = 0.015
+#: A fixture with fewer sweeps than this gets more if the sampler proves slow.
+SHORT_RUN = 50_000
 #: A stage before the last fails only on evidence so strong that it also tells the mistakes apart.
 EARLY_SHARE = 1e-6
 #: One part of the state never moves while another moves this often: that is no mere slowness.
@@ -26,15 +30,14 @@ MAX_PARAMETER_DRAWS = 2**17
 def check_posterior(fixtures: Sequence[Fixture], evidence: Evidence, context: Context) -> Dialogue:
     """A short stage that ends gross mistakes, a long one and, in a thorough run, a far longer one."""
     declined: dict[str, str] = {}
-    parameters, last_stage = False, 1 + context.thorough
+    last_stage = 1 + context.thorough
     for stage in range(last_stage + 1):
-        requests = {fixture: _request(fixture, stage, parameters, context.rng) for fixture in fixtures}
+        requests = {fixture: _request(fixture, stage, evidence, context.rng) for fixture in fixtures}
         replies = yield list(requests.values())
         for (fixture, request), reply in zip(requests.items(), replies, strict=True):
             if isinstance(reply, Declined):
                 declined[fixture.name] = reply.reason
                 continue
-            parameters = "theta" in reply
             try:
                 evidence.chains[fixture] = observe(fixture, reply, context.rng)
             except ImpossibleDrawError as error:
@@ -52,17 +55,23 @@ def check_posterior(fixtures: Sequence[Fixture], evidence: Evidence, context: Co
             from kensan.validation.jtm.conformance.diagnosis import diagnose
 
             evidence.mistakes = evidence.mistakes or diagnose(list(evidence.chains.values()))
+            if not evidence.mistakes and abs(result.effect_size or 1) < FAINT:
+                hint = "A bias this faint can come from a weak random generator, such as C's rand()."
+                result = replace(result, summary=f"{result.summary} {hint}")
             return replace(result, mistakes=evidence.mistakes)
     notes = (f"Declined the {name} corpus: {reason}" for name, reason in declined.items())
     return replace(result, summary=" ".join([result.summary, *notes]))
 
 
-def _request(fixture: Fixture, stage: int, parameters: bool, rng: np.random.Generator) -> Request:
+def _request(fixture: Fixture, stage: int, evidence: Evidence, rng: np.random.Generator) -> Request:
     if stage == 0:
         return fixture.problem.sample_request(rng, burn_in=500, draws=FIRST_DRAWS, thin=3)
-    thin = 5 if parameters else 2
+    before = evidence.chains[fixture]
+    thin = 5 if before.of_parameters else 2
     draws = (fixture.sweeps if stage == 1 else fixture.thorough_sweeps) // thin // BATCHES * BATCHES
-    draws = min(draws, MAX_PARAMETER_DRAWS) if parameters else draws
+    draws = min(draws, MAX_PARAMETER_DRAWS) if before.of_parameters else draws
+    if not before.mixes() and fixture.sweeps < SHORT_RUN:
+        thin *= 4
     # As long as the longest batch that is ever used, and so many times the autocorrelation time.
     return fixture.problem.sample_request(rng, burn_in=draws * thin // 16, draws=draws, thin=thin)
 
@@ -100,11 +109,8 @@ def _judge_means(
         return Result(Verdict.FAIL, summary, p_value=p_value, request=request, **test.findings(shown))
     if slow:
         return _too_slow(slow[0], requests)
-    summary = (
-        f"{len(test.names)} quantities on {len(chains)} corpora match the exact posterior. {_reach(test)}"
-    )
-    detectable = f"{test.detectable.min():.2g}-{test.detectable.max():.2g} sd"
-    return Result(Verdict.PASS, summary, p_value=p_value, detectable=detectable, **test.findings())
+    summary = f"{len(test.names)} quantities on {len(chains)} corpora match the exact posterior. {_prior_errors(test)}"
+    return Result(Verdict.PASS, summary, p_value=p_value, detectable=test.reach(), **test.findings())
 
 
 def _clearest(test: JointTest) -> int:
@@ -113,7 +119,7 @@ def _clearest(test: JointTest) -> int:
     return int(next((i for i in failing if test.names[i].startswith("P(")), test.worst))
 
 
-def _reach(test: JointTest) -> str:
+def _prior_errors(test: JointTest) -> str:
     """A prior that is off by a fraction e moves the mean of its slope by e times the slope's variance."""
     errors = []
     for prior, slope in SLOPES.items():

@@ -30,18 +30,19 @@ MIN_PAIRS = 50_000
 
 @dataclass(frozen=True)
 class Design:
-    """The words are noise and the priors strong, so the posterior is one broad mode, soon reached."""
+    """Groups are small, or else their priors strong, so that a chain soon settles."""
 
-    documents_per_group: int
-    longest: int
+    #: The words in each document of a group.
+    lengths: tuple[int, ...]
+    tokens_per_type: int
     n_topics: int
     priors: Priors
     burn_in: int
     draws: int
 
 
-MEDIUM = Design(5, 11, 7, Priors(0.6, 0.8, 1.3), burn_in=60, draws=32)
-LARGE = Design(1500, 7, 3, Priors(1.2, 0.9, 1.5), burn_in=30, draws=4)
+MEDIUM = Design((1, 2, 4, 9, 34), 4, 7, Priors(0.6, 0.8, 1.3), burn_in=60, draws=32)
+LARGE = Design((8, 16, 24, 32, 40) * 50, 100, 3, Priors(25.0, 35.0, 45.0), burn_in=30, draws=4)
 
 _NEEDS_TOPICS = Result(Verdict.DECLINED, "this check needs each token's topic, but replies take another form")
 
@@ -114,12 +115,11 @@ def _judge(problem: Problem, residuals: _Residuals, groups: NDArray[np.int64], l
             )
     if p_value >= level:
         summary = f"Each of {n_tokens:,} tokens follows its exact conditional."
-        detectable = f"{test.detectable.min():.2g}-{test.detectable.max():.2g} sd"
-        return Result(Verdict.PASS, summary, p_value=p_value, detectable=detectable, **test.findings())
+        return Result(Verdict.PASS, summary, p_value=p_value, detectable=test.reach(), **test.findings())
     # Stale tables hide the tokens of one type from each other, and leave those of one document in view.
     effects = (test.observed - test.expected) / test.sd
     of_type = np.char.endswith(test.names, "type")
-    stale = effects[of_type].min() < -max(0.03, 2 * abs(effects[~of_type]).max())
+    stale = effects[of_type].min() < -max(0.015, 2 * abs(effects[~of_type]).max())
     summary = f"On {n_tokens:,} tokens, the draws do not follow the exact conditionals."
     mistakes = (STALE_FOR_WORKER,) if stale else ()
     return Result(Verdict.FAIL, summary, p_value=p_value, mistakes=mistakes, **test.findings())
@@ -165,14 +165,11 @@ def _grouped_problem(
     design: Design, tags: bool, rng: np.random.Generator
 ) -> tuple[Problem, NDArray[np.int64]]:
     """A corpus and each document's group. Groups are scattered, so that they straddle a program's workers."""
-    groups = rng.permutation(np.repeat(range(BATCHES), design.documents_per_group))
+    groups, places = np.divmod(rng.permutation(BATCHES * len(design.lengths)), len(design.lengths))
     streams = []
-    for lengths in (
-        rng.integers(1, design.longest + 1, len(groups)),
-        tags * rng.integers(3, size=len(groups)),
-    ):
+    for lengths in (np.array(design.lengths)[places], tags * rng.integers(3, size=len(groups))):
         documents = np.repeat(range(len(groups)), lengths)
-        types_per_group = 1 + len(documents) // (4 * BATCHES)
+        types_per_group = 1 + len(documents) // (design.tokens_per_type * BATCHES)
         types = groups[documents] * types_per_group + rng.integers(types_per_group, size=len(documents))
         used, ids = np.unique(types, return_inverse=True)
         # Sorted within each document, so that a program that takes a count matrix keeps this order.

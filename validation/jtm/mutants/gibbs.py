@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 
-# When the topics' tables learn of a new assignment.
-AT_ONCE, AFTER_DOCUMENT, AFTER_SWEEP, AFTER_OTHER_WORKER, NEVER = range(5)
+# Sets of count tables, as bits: N_dk + M_dk, N_kv and N_k.
+DOCUMENTS, TYPES, TOTALS = 1, 2, 4
+ALL_TABLES = DOCUMENTS | TYPES | TOTALS
+# When a stale table learns of a new assignment.
+AFTER_DOCUMENT, AFTER_SWEEP, AFTER_OTHER_WORKER, NEVER = range(4)
 # Which terms take (N_dk + alpha) / (N_k + V beta) from a cache that no document resets.
 NO_CACHE, ALL_TERMS, SEEN_TYPES = range(3)
 
@@ -30,10 +33,11 @@ class Sampler(NamedTuple):
     n_word_types: int
     #: The weight, for a word and for a tag, of the other stream's counts in the document.
     other_stream: tuple[float, float] = (1.0, 1.0)
-    #: Whether the token leaves N_dk, N_kv and N_k while it is redrawn.
-    removed: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    #: The tables that still count a word, and a tag, while it is redrawn.
+    left_in: tuple[int, int] = (0, 0)
     totals_shrink: bool = True
-    published: int = AT_ONCE
+    stale: int = 0
+    refreshed: int = AFTER_SWEEP
     cache: int = NO_CACHE
     unreachable_topics: int = 0
     argmax: bool = False
@@ -66,66 +70,76 @@ class Sampler(NamedTuple):
         return self.reply(_run(self, rng, request["burn_in"], request["draws"], request["thin"]))
 
     def reply(self, draws: NDArray[np.int32]) -> dict[str, Any]:
-        return {"word_topics": draws[:, self.streams == 0], "tag_topics": draws[:, self.streams == 1]}
+        streams = (draws.compress(self.streams == stream, axis=1) for stream in range(2))
+        return dict(zip(("word_topics", "tag_topics"), streams, strict=True))
 
 
 @njit(cache=True, error_model="numpy")
 def _run(s: Sampler, rng: np.random.Generator, burn_in: int, n_draws: int, thin: int) -> NDArray[np.int32]:
-    n_tokens, n_topics = len(s.types), len(s.alpha)
-    in_document = np.zeros((2, s.documents[-1] + 1, n_topics))
-    in_type, in_total = np.zeros((len(s.type_prior), n_topics)), np.zeros((2, n_topics))
-    topics, in_tables = np.empty(n_tokens, np.int32), np.empty(n_tokens, np.int32)
-    lengths = np.zeros(s.documents[-1] + 1)
+    n_tokens, n_topics, n_documents = len(s.types), len(s.alpha), s.documents[-1] + 1
+    # The three tables, one below the other. `rows[i]` are token i's, and `counted[i]` its topic in each.
+    first_type, first_total = 2 * n_documents, 2 * n_documents + len(s.type_prior)
+    counts, lengths = np.zeros((first_total + 2, n_topics)), np.zeros(n_documents)
+    rows, counted = np.empty((n_tokens, 3), np.uint64), np.empty((n_tokens, 3), np.uint64)
+    topics = np.empty(n_tokens, np.int32)
     for i in range(n_tokens):
-        k = topics[i] = in_tables[i] = int(rng.random() * n_topics)
-        in_document[s.streams[i], s.documents[i], k] += 1
-        in_type[s.types[i], k] += 1
-        in_total[s.streams[i], k] += 1
+        rows[i, 0], rows[i, 1] = 2 * s.documents[i] + s.streams[i], first_type + s.types[i]
+        rows[i, 2], topics[i] = first_total + s.streams[i], int(rng.random() * n_topics)
         lengths[s.documents[i]] += 1
+        for table in range(3):
+            counted[i, table] = topics[i]
+            counts[rows[i, table], topics[i]] += 1
     cached, at_start = np.empty((2, n_topics)), topics.copy()
     for k in range(n_topics):
         for stream in range(2):
-            cached[stream, k] = s.alpha[k] / (in_total[stream, k] + s.total_prior[stream])
+            cached[stream, k] = s.alpha[k] / (counts[first_total + stream, k] + s.total_prior[stream])
         for v in range(len(s.type_prior) * s.priors_in_tables):
-            in_type[v, k] += s.type_prior[v]
+            counts[first_type + v, k] += s.type_prior[v]
 
-    tables = in_type, in_total, in_tables
+    def recount(start: int, end: int, assignments: NDArray[np.int32], tables: int) -> None:
+        for j in range(start, end):
+            for table in range(3):
+                if tables >> table & 1:
+                    counts[rows[j, table], counted[j, table]] -= s.totals_shrink | (table < 2)
+                    counted[j, table] = assignments[j]
+                    counts[rows[j, table], counted[j, table]] += 1
+
     draws, cumulative = np.empty((n_draws, n_tokens), np.int32), np.empty(n_topics)
     pool, used = np.empty(s.pool_size), 0
-    second_worker = np.searchsorted(s.documents, (s.documents[-1] + 1) // 2)
+    second_worker = np.searchsorted(s.documents, n_documents // 2)
+    live = ALL_TABLES if s.refreshed == AFTER_OTHER_WORKER else ALL_TABLES - s.stale
     for sweep in range(-burn_in, n_draws * thin):
         if s.pool_refilled:
             used = 0
         first_in_document, awake = 0, rng.random() < s.sweep_chance
         for step in range(n_tokens * awake):
             i = int(rng.random() * n_tokens) if s.random_scan else step
-            d, v, stream, old = s.documents[i], s.types[i], s.streams[i], topics[i]
-            if s.published == AFTER_DOCUMENT and d != s.documents[first_in_document]:
-                _publish(s, tables, first_in_document, i, topics)
+            if s.refreshed == AFTER_DOCUMENT and s.documents[i] != s.documents[first_in_document]:
+                recount(first_in_document, i, topics, s.stale)
                 first_in_document = i
-            if s.published == AFTER_OTHER_WORKER and i == second_worker:
-                _publish(s, tables, 0, i, at_start)
+            if s.refreshed == AFTER_OTHER_WORKER and i == second_worker:
+                recount(0, i, at_start, s.stale)
             if not s.redrawn[i]:
                 continue
 
-            prior = 0.0 if s.priors_in_tables else s.type_prior[v]
-            mass = 0.0
+            stream, in_document, in_type, in_total = s.streams[i], rows[i, 0], rows[i, 1], rows[i, 2]
+            other, removed = in_document ^ np.uint64(1), ~s.left_in[s.streams[i]]
+            other_weight, total_prior = s.other_stream[stream], s.total_prior[stream]
+            prior, mass = 0.0 if s.priors_in_tables else s.type_prior[s.types[i]], 0.0
             for k in range(n_topics - s.unreachable_topics):
-                own = k == old
-                n_dk = in_document[stream, d, k] + s.other_stream[stream] * in_document[1 - stream, d, k]
-                n_kv = in_type[v, k] - own * s.removed[1]
-                n_k = in_total[stream, k] - own * s.removed[2]
-                factor = (n_dk - own * s.removed[0] + s.alpha[k]) / (n_k + s.total_prior[stream])
-                if s.cache == NO_CACHE or n_dk > 0:
-                    cached[stream, k] = factor
-                weight = (
-                    cached[stream, k] * n_kv
-                    + (factor if s.cache == SEEN_TYPES else cached[stream, k]) * prior
-                )
+                own = removed * (k == topics[i])
+                n_dk = counts[in_document, k] + other_weight * counts[other, k]
+                n_kv = counts[in_type, k] - (own & TYPES > 0)
+                n_k = counts[in_total, k] - (own & TOTALS > 0)
+                factor = (n_dk - (own & DOCUMENTS > 0) + s.alpha[k]) / (n_k + total_prior)
+                weight = factor * (n_kv + prior)
+                if s.cache != NO_CACHE:
+                    if n_dk > 0:
+                        cached[stream, k] = factor
+                    weight += (cached[stream, k] - factor) * (n_kv + prior * (s.cache == ALL_TERMS))
                 if s.length_denominator:
-                    weight /= lengths[d] - 1 + s.alpha.sum()
-                mass = max(mass, weight) if s.argmax else mass + max(weight, 0.0)
-                cumulative[k] = mass
+                    weight /= lengths[s.documents[i]] - 1 + s.alpha.sum()
+                mass = cumulative[k] = max(mass, weight) if s.argmax else mass + max(weight, 0.0)
 
             uniform = rng.random()
             if s.pool_size:
@@ -138,32 +152,14 @@ def _run(s: Sampler, rng: np.random.Generator, burn_in: int, n_draws: int, thin:
                 new += cumulative[k] < threshold
 
             topics[i] = new
-            if s.published != NEVER:
-                in_document[stream, d, old] -= 1
-                in_document[stream, d, new] += 1
-            if s.published in (AT_ONCE, AFTER_OTHER_WORKER):
-                _publish(s, tables, i, i + 1, topics)
+            recount(i, i + 1, topics, live)
             if s.cache != NO_CACHE:
-                n_dk = in_document[0, d, new] + in_document[1, d, new]
-                cached[stream, new] = (n_dk + s.alpha[new]) / (in_total[stream, new] + s.total_prior[stream])
-        if AT_ONCE < s.published < NEVER:
-            _publish(s, tables, 0, n_tokens, topics)
+                n_dk = counts[in_document, new] + counts[other, new]
+                cached[stream, new] = (n_dk + s.alpha[new]) / (counts[in_total, new] + total_prior)
+        if s.stale and s.refreshed != NEVER:
+            recount(0, n_tokens, topics, s.stale)
             at_start = topics.copy()
         if sweep >= 0 and (sweep + 1) % thin == 0:
             for i in range(n_tokens):
                 draws[sweep // thin, i] = topics[i]
     return draws
-
-
-@njit(inline="always")
-def _publish(
-    s: Sampler, tables: tuple[NDArray, ...], start: int, end: int, topics: NDArray[np.int32]
-) -> None:
-    """Bring the topics' tables up to date for a range of tokens."""
-    in_type, in_total, in_tables = tables
-    for i in range(start, end):
-        in_type[s.types[i], in_tables[i]] -= 1
-        in_total[s.streams[i], in_tables[i]] -= s.totals_shrink
-        in_tables[i] = topics[i]
-        in_type[s.types[i], topics[i]] += 1
-        in_total[s.streams[i], topics[i]] += 1

@@ -10,7 +10,7 @@ from kensan.inputs.priors import PRIOR_NAMES
 from kensan.validation.jtm.mutants import gibbs
 from kensan.validation.jtm.mutants.descriptions import REUSED_IN_SWEEP, STALE_FOR_WORKER
 from kensan.validation.jtm.mutants.formulas import right_answer
-from kensan.validation.jtm.mutants.gibbs import Sampler
+from kensan.validation.jtm.mutants.gibbs import ALL_TABLES, DOCUMENTS, TOTALS, TYPES, Sampler
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 from kensan.validation.variants import Variant
@@ -32,6 +32,21 @@ def mis_scaled(prior: str, factor: float) -> str:
 def _with_prior_scaled(prior: str, factor: float, request: Request) -> dict[str, Any]:
     scale = factor if request["task"] == "jtm.sample" else 1
     return with_switches({}, request | {prior: np.multiply(request[prior], scale).tolist()})
+
+
+def _with_estimates(request: Request) -> dict[str, Any]:
+    reply = with_switches({}, request)
+    if request["task"] != "jtm.sample":
+        return reply
+    return right_answer(request | reply | {"task": "jtm.estimates"})
+
+
+def _left_in(tables: int) -> dict[str, Any]:
+    return {"left_in": (tables, tables)}
+
+
+def _stale(tables: int, refreshed: int = gibbs.AFTER_SWEEP) -> dict[str, Any]:
+    return {"stale": tables, "refreshed": refreshed}
 
 
 def _totals(s: Sampler, n_word_types: int | None = None, n_tag_types: int | None = None) -> dict[str, Any]:
@@ -64,14 +79,13 @@ def _all_but_last_words(s: Sampler) -> dict[str, Any]:
 
 
 _STEP_MISTAKES: tuple[tuple[str, str, Switches], ...] = (
-    (
-        "token-not-removed",
-        "the token stayed in the counts while it was redrawn",
-        {"removed": (0.0, 0.0, 0.0)},
-    ),
-    ("left-in-document", "the token stayed in its document's count N_dk", {"removed": (0.0, 1.0, 1.0)}),
-    ("left-in-type", "the token stayed in its type's count N_kv", {"removed": (1.0, 0.0, 1.0)}),
-    ("left-in-total", "the token stayed in the topic's total N_k", {"removed": (1.0, 1.0, 0.0)}),
+    ("token-not-removed", "the token stayed in the counts while it was redrawn", _left_in(ALL_TABLES)),
+    ("word-not-removed", "a word stayed in the counts while it was redrawn", {"left_in": (ALL_TABLES, 0)}),
+    ("tag-not-removed", "a tag stayed in the counts while it was redrawn", {"left_in": (0, ALL_TABLES)}),
+    ("left-in-document", "the token stayed in its document's count N_dk", _left_in(DOCUMENTS)),
+    ("left-in-type", "the token stayed in its type's count N_kv", _left_in(TYPES)),
+    ("left-in-total", "the token stayed in the topic's total N_k", _left_in(TOTALS)),
+    ("word-left-in-total", "a word stayed in the topic's total N_k", {"left_in": (TOTALS, 0)}),
     (
         "total-only-grows",
         "N_k were never decremented, or left out of the denominator",
@@ -107,15 +121,18 @@ _STEP_MISTAKES: tuple[tuple[str, str, Switches], ...] = (
     (
         "stale-document",
         "the topics' counts were updated only after each document",
-        {"published": gibbs.AFTER_DOCUMENT},
+        _stale(TYPES | TOTALS, gibbs.AFTER_DOCUMENT),
     ),
+    ("stale-sweep", "the topics' counts were updated only after each sweep", _stale(TYPES | TOTALS)),
+    ("stale-totals", "the totals N_k were updated only after each sweep", _stale(TOTALS)),
     (
-        "stale-sweep",
-        "the topics' counts were updated only after each sweep",
-        {"published": gibbs.AFTER_SWEEP},
+        "document-at-once",
+        "a document's tokens were all drawn at once",
+        _stale(ALL_TABLES, gibbs.AFTER_DOCUMENT),
     ),
-    ("stale-worker", STALE_FOR_WORKER, {"published": gibbs.AFTER_OTHER_WORKER}),
-    ("restored-under-old", "the counts were restored under the old topic", {"published": gibbs.NEVER}),
+    ("sweep-at-once", "a sweep's tokens were all drawn at once", _stale(ALL_TABLES)),
+    ("stale-worker", STALE_FOR_WORKER, _stale(TYPES | TOTALS, gibbs.AFTER_OTHER_WORKER)),
+    ("restored-under-old", "the counts were restored under the old topic", _stale(ALL_TABLES, gibbs.NEVER)),
     (
         "cache-not-reset",
         "cached weights (N_dk + alpha) / (N_k + V*beta) were not reset between documents",
@@ -137,7 +154,12 @@ _STEP_MISTAKES: tuple[tuple[str, str, Switches], ...] = (
 )
 
 #: The mistakes that show on tiny corpora, and so can be recognised by running them there.
-STEP_MUTANTS = tuple(Variant(name, text, partial(with_switches, how)) for name, text, how in _STEP_MISTAKES)
+STEP_MUTANTS = (
+    *(Variant(name, text, partial(with_switches, how)) for name, text, how in _STEP_MISTAKES),
+    Variant(
+        "estimates-as-draws", "theta, phi and psi were estimates from the counts, not draws", _with_estimates
+    ),
+)
 
 PRIOR_MUTANTS = tuple(
     Variant(
@@ -155,7 +177,8 @@ SCALE_MUTANTS = (
         "stale-worker-at-scale",
         STALE_FOR_WORKER,
         partial(
-            with_switches, lambda s: {"published": gibbs.AFTER_OTHER_WORKER} if len(s.types) > 10_000 else {}
+            with_switches,
+            lambda s: _stale(TYPES | TOTALS, gibbs.AFTER_OTHER_WORKER) if len(s.types) > 10_000 else {},
         ),
         needs_thorough=True,
     ),
