@@ -48,7 +48,6 @@ class Row:
     model: str
     name: str
     description: str
-    is_mutant: bool
     needs_thorough: bool
     mixes: bool
     outcomes: tuple[Outcome, ...]
@@ -126,22 +125,16 @@ def measure_power(
     by_variant = defaultdict(list)
     for run in sorted(outcomes):
         by_variant[_side(run.model), run.variant].append(outcomes[run])
-    rows = [
-        Row(
-            model,
-            v.name,
-            v.description,
-            is_mutant,
-            v.needs_thorough,
-            v.mixes,
-            tuple(by_variant[model, v.name]),
+    mutants, controls = (
+        tuple(
+            Row(model, v.name, v.description, v.needs_thorough, v.mixes, tuple(by_variant[model, v.name]))
+            for model in models
+            for v in _catalogue(model)[kind]
+            if (model, v.name) in by_variant
         )
-        for model in models
-        for variants, is_mutant in zip(_catalogue(model), (True, False), strict=True)
-        for v in variants
-        if (model, v.name) in by_variant
-    ]
-    return PowerStudy(tuple(r for r in rows if r.is_mutant), tuple(r for r in rows if not r.is_mutant))
+        for kind in range(2)
+    )
+    return PowerStudy(mutants, controls)
 
 
 def judge(model: str, variant: Variant, seed: int) -> Outcome:

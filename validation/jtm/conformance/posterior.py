@@ -109,7 +109,8 @@ def _judge_means(
         return Result(Verdict.FAIL, summary, p_value=p_value, request=request, **test.findings(shown))
     if slow:
         return _too_slow(slow[0], requests)
-    summary = f"{len(test.names)} quantities on {len(chains)} corpora match the exact posterior. {_prior_errors(test)}"
+    summary = f"{len(test.names)} quantities on {len(chains)} corpora match the exact posterior."
+    summary += _prior_errors(test)
     return Result(Verdict.PASS, summary, p_value=p_value, detectable=test.reach(), **test.findings())
 
 
@@ -125,7 +126,7 @@ def _prior_errors(test: JointTest) -> str:
     for prior, slope in SLOPES.items():
         if columns := [i for i, name in enumerate(test.names) if name.startswith(slope)]:
             errors.append(f"{prior} off by {(test.detectable[columns] / test.sd[columns]).min():.1%}")
-    return f"It would have caught {', '.join(errors)}."
+    return f" It would have caught {', '.join(errors)}."
 
 
 def _too_slow(chain: Chain, requests: dict[Fixture, Request]) -> Result:

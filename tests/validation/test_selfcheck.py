@@ -1,0 +1,20 @@
+import pytest
+
+from kensan import Corpus, InputError
+from kensan.validation import validate
+
+
+def test_data_that_would_go_unused_is_refused():
+    with pytest.raises(InputError, match="A corpus has no use in validating gp"):
+        validate("gp", corpus=Corpus.from_tokens([["a", "b"]]))
+    with pytest.raises(InputError, match="choose jtm or gp"):
+        validate("lda")
+
+
+def test_fast_agrees_with_the_reference_within_one_budget():
+    seen = []
+    report = validate(progress=lambda result, total: seen.append((result.name, total)))
+    assert report.exit_status == 0, report
+    assert sorted(seen) == sorted((result.name, len(report.results)) for result in report.results)
+    assert len(set(seen)) == len(seen)
+    assert sum(result.level for result in report.results) == pytest.approx(0.001)
