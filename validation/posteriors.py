@@ -87,7 +87,8 @@ def compare_posteriors(observed: Draws, expected: Draws | Exact, level: float) -
         squares = exact_sds[label] ** 2 if label in exact_sds else (target - centre) ** 2
         if label in varying and (target.ndim or label in exact_sds):
             spreads[label] = _average((values - centre) ** 2), _average(squares)
-        scales[label] = float(np.sqrt(squares.mean()) or values.std() or 1.0)
+        sd = np.sqrt(squares.mean()) if _varies(target) or exact_sds.get(label) else values.std()
+        scales[label] = float(sd) if label in varying else 1.0
     return _judge(means, spreads, scales, level, observed.name, expected.name)
 
 

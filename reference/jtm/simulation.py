@@ -66,7 +66,7 @@ def simulate_posterior_predictive(
 
 @contextmanager
 def _interpreted() -> Iterator[None]:
-    """These graphs are tiny: interpreting them takes less time than compiling would. PyMC also keeps quiet."""
+    """Interpret these tiny graphs, which is quicker than compiling them, and keep PyMC quiet."""
     logger = logging.getLogger("pymc")
     level = logger.level
     logger.setLevel(logging.WARNING)

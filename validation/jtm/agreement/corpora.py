@@ -1,4 +1,4 @@
-"""The corpora on which ``fast`` is checked: fixed small ones, simulated large ones, and slices of a user's."""
+"""What ``fast`` is checked on: fixed small corpora, simulated large ones, and slices of a user's."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,12 @@ SMALL = Problem(
     Priors(0.6, 0.8, 1.1),
 )
 
+SMALL_WITH_VECTORS = Problem(
+    SMALL.corpus,
+    3,
+    Priors(np.array([0.6, 1.8, 1.0]), np.array([0.7, 2.0, 0.6, 1.2, 0.9]), np.array([1.6, 0.7])),
+)
+
 _SLICE_DOCUMENTS = 4
 
 
@@ -47,7 +53,7 @@ def simulated(rng: np.random.Generator, n_documents: int, n_word_types: int, n_t
 
 
 def small_slice(corpus: Corpus, rng: np.random.Generator) -> Problem:
-    """A few documents cut down to their commonest types, with a vocabulary of their own and moderate priors."""
+    """A few documents cut down to their commonest types, with their own vocabulary and moderate priors."""
     words, tags = corpus.words, corpus.tags
     # The fullest documents first, so that a slice has words, and tags, whenever it can.
     kinds = np.sign(words.lengths) + np.sign(tags.lengths)

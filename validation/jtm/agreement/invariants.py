@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy.special import entr
 
 from kensan.fast.jtm.model import JointTopicModel
 from kensan.fast.jtm.state import State
@@ -31,6 +32,7 @@ def counts_are_conserved(case: Case) -> None:
     )
     kept = collapsed.counts(corpus, n_topics, fit.word_topic_draws, fit.tag_topic_draws)
     last = collapsed.counts(corpus, n_topics, fit.state.word_topics, fit.state.tag_topics)
+    shares = kept.doc_topic.sum(axis=-2) / (len(corpus.words) + len(corpus.tags))
     frequencies = np.bincount(corpus.words.ids, minlength=corpus.words.n_types)
     require_equal(
         {
@@ -39,6 +41,7 @@ def counts_are_conserved(case: Case) -> None:
                 fit.traces["word_log_likelihood"],
                 collapsed.log_evidence(kept.topic_word, priors.beta),
             ),
+            "1 + topic_entropy": (1 + fit.traces["topic_entropy"], 1 + entr(shares).sum(axis=-1)),
             "length": (fit.state.doc_topic.sum(axis=1), corpus.words.lengths + corpus.tags.lengths),
             "frequency": (fit.state.topic_word.sum(axis=0), frequencies),
             **{name: (getattr(fit.state, name), table) for name, table in last._asdict().items()},

@@ -17,6 +17,8 @@ from kensan.validation.posteriors import Draws
 if TYPE_CHECKING:
     from xarray import DataTree
 
+NAMES = ("next_word", "next_tag", "topic_overlap", "word_log_likelihood", "tag_log_likelihood")
+
 
 def from_nuts(corpus: Corpus, trace: "DataTree") -> Draws:
     """From the result of :func:`kensan.reference.jtm.simulation.sample_posterior`."""

@@ -95,7 +95,7 @@ class AgainstNuts:
 
 
 def prior_predictive(context: Context) -> Result:
-    """The generative story gives each possible corpus as often as ``fast``'s joint, summed over z and y, says."""
+    """PyMC generates each possible corpus as often as ``fast``'s joint, summed over z and y, says."""
     from kensan.reference.jtm.simulation import simulate_prior
 
     priors = Priors(0.4, np.array([0.3, 0.5]), np.array([0.7, 0.4]))

@@ -11,7 +11,16 @@ from kensan.inputs.errors import InputError
 from kensan.inputs.priors import Priors
 from kensan.validation.engine import Check, Context
 from kensan.validation.jtm.adapter import VARIANTS
-from kensan.validation.jtm.agreement import corpora, invariants, learning, nuts, replay
+from kensan.validation.jtm.agreement import (
+    corpora,
+    invariants,
+    label_free,
+    learning,
+    nuts,
+    prediction,
+    replay,
+)
+from kensan.validation.jtm.agreement.summaries import summaries
 from kensan.validation.jtm.agreement.ties import Tie
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.results import Result
@@ -33,11 +42,18 @@ def checks(thorough: bool, corpus: Corpus | None = None) -> list[Check]:
         Check("jtm.tie.enumeration", tie.enumeration),
         Check("jtm.tie.summed_out", tie.summed_out),
         Check("jtm.tie.formulas", tie.fast_formulas),
+        Check("jtm.tie.new_documents", tie.new_documents),
         *(Check(f"jtm.tie.slice_{i}", Tie(part).fast_formulas) for i, part in enumerate(slices, start=1)),
         *invariants.checks(),
         Check("jtm.priors.fixed_point", partial(learning.fixed_point, False)),
         Check("jtm.priors.vector_fixed_point", partial(learning.fixed_point, True)),
         Check("jtm.priors.burn_in", learning.burn_in),
+        Check("jtm.new_documents.theta", partial(prediction.inference, 3), weight=1),
+        Check("jtm.new_documents.theta_wide", partial(prediction.inference, _FEW_TOPICS), weight=1),
+        Check("jtm.new_documents.tags", prediction.tag_prediction),
+        Check("jtm.new_documents.held_out", prediction.held_out, weight=1),
+        Check("jtm.new_documents.scores", prediction.scores),
+        Check("jtm.summaries", summaries),
         *_full_size(corpus),
         *_against_pymc(slices[0] if slices else corpora.SMALL, thorough),
     ]
@@ -60,11 +76,12 @@ def _against_pymc(problem: Problem, thorough: bool) -> list[Check]:
         Check("jtm.pymc.prior_predictive", nuts.prior_predictive, weight=1),
     ]
     if thorough:
-        everything = tuple(name for names in groups.values() for name in names)
         found += [
-            Check(f"jtm.pymc.{name}", partial(against.posterior, everything, options), weight=1)
+            Check(f"jtm.pymc.{name}", partial(against.posterior, label_free.NAMES, options), weight=1)
             for name, options in VARIANTS
         ]
+        vectors = partial(nuts.AgainstNuts(corpora.SMALL_WITH_VECTORS).posterior, label_free.NAMES, {})
+        found.append(Check("jtm.pymc.vector_priors", vectors, weight=1))
     return found
 
 

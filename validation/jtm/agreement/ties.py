@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from kensan.fast.jtm.state import State
 from kensan.reference.jtm.collapsed import Parameters, counts, estimates, with_priors
 from kensan.reference.jtm.enumeration import enumerate_posterior
+from kensan.reference.jtm.new_documents import expected_theta
 from kensan.validation.engine import Context
 from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.jtm.problem import Problem
@@ -47,6 +48,25 @@ class Tie:
         return compare_values(
             "The model that NUTS samples is the explicit one with z and y summed out",
             {"log density": (marginal(point), total)},
+        )
+
+    def new_documents(self, context: Context) -> Result:
+        """With phi and psi given, only theta is divided out of PyMC's density."""
+        from scipy.stats import dirichlet
+
+        point = self._any_parameters(context.rng)
+        exact = enumerate_posterior(self.corpus, self.n_topics, self.priors)
+        shapes = (
+            counts(self.corpus, self.n_topics, exact.word_topics, exact.tag_topics)[0] + self.priors.alpha
+        )
+        joint = [
+            self._explicit(point._asdict() | {"z": z, "y": y}) - sum(map(dirichlet.logpdf, point.theta, rows))
+            for z, y, rows in zip(exact.word_topics, exact.tag_topics, shapes, strict=True)
+        ]
+        means = np.average(shapes / shapes.sum(axis=-1, keepdims=True), axis=0, weights=softmax(joint))
+        return compare_values(
+            "The enumerated theta of a new document is PyMC's, given phi and psi",
+            {"theta": (expected_theta(self.corpus, self.priors.alpha, point.phi, point.psi), means)},
         )
 
     def fast_formulas(self, context: Context) -> Result:

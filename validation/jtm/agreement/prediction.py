@@ -1,0 +1,114 @@
+"""Checks of what a fitted model says about new documents."""
+
+import numpy as np
+
+from kensan.fast.jtm.fit import TopicFit
+from kensan.fast.jtm.model import JointTopicModel
+from kensan.inputs.corpus import Corpus
+from kensan.reference.jtm.collapsed import Parameters, estimates
+from kensan.reference.jtm.new_documents import completion_log_likelihood, expected_theta
+from kensan.validation.engine import Context
+from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
+from kensan.validation.jtm.agreement.values import compare_values
+from kensan.validation.posteriors import Draws, Exact, compare_posteriors
+from kensan.validation.results import Result
+
+_SIZES = {"n_word_types": 6, "n_tag_types": 4}
+#: Words and tags, words alone, tags alone, and nothing.
+_NEW = Corpus.from_ids([[0, 3], [5, 1, 1], [], []], [[2], [], [0, 3], []], **_SIZES)
+#: Each seed gives one independent estimate.
+_SEEDS = 1500
+
+
+def _trained(n_topics: int, rng: np.random.Generator) -> tuple[TopicFit, Parameters]:
+    """A fit with a lopsided alpha, beside the reference's estimates from its last state."""
+    corpus = simulated(rng, 100, 6, 4)
+    model = JointTopicModel(n_topics, rng.uniform(0.5, 3, n_topics) / n_topics, 2.0, 1.5)
+    fit = model.fit(corpus, 10, seed=draw_seed(rng), progress=False)
+    return fit, estimates(corpus, n_topics, fit.priors, fit.state.word_topics, fit.state.tag_topics)
+
+
+def inference(n_topics: int, context: Context) -> Result:
+    fit, (_, phi, psi) = _trained(n_topics, context.rng)
+    theta = [fit.infer(_NEW, 200, seed=draw_seed(context.rng)).theta for _ in range(_SEEDS)]
+    exact = expected_theta(_NEW, fit.priors.alpha, phi, psi)
+    return compare_posteriors(
+        Draws("fast", {"theta": [theta]}), Exact("enumeration", {"theta": exact}), context.level
+    )
+
+
+def held_out(context: Context) -> Result:
+    """With one word and one tag held out of a document, their estimated probabilities are unbiased."""
+    fit, (_, phi, psi) = _trained(3, context.rng)
+    held = Corpus.from_ids([[1], [1], [4], [0]], [[2], [0], [3], [1]], **_SIZES)
+    scores = [fit.held_out(held, _NEW, 200, seed=draw_seed(context.rng)) for _ in range(_SEEDS)]
+    theta = expected_theta(_NEW, fit.priors.alpha, phi, psi)
+    ours = {
+        "likelihood of the word": np.exp([[score.words.by_document for score in scores]]),
+        "likelihood of the tag": np.exp([[score.tags.by_document for score in scores]]),
+    }
+    exact = {
+        "likelihood of the word": np.exp(completion_log_likelihood(held.words, theta, phi)),
+        "likelihood of the tag": np.exp(completion_log_likelihood(held.tags, theta, psi)),
+    }
+    return compare_posteriors(Draws("fast", ours), Exact("enumeration", exact), context.level)
+
+
+def scores(context: Context) -> Result:
+    fit, (_, phi, psi) = _trained(5, context.rng)
+    given, held, seed = (
+        simulated(context.rng, 9, 6, 4),
+        simulated(context.rng, 9, 8, 5),
+        draw_seed(context.rng),
+    )
+    found, theta = fit.held_out(held, given, seed=seed), fit.infer(given, seed=seed).theta
+    quantities = {}
+    for kind, score, tokens, topics in (
+        ("words", found.words, held.words, phi),
+        ("tags", found.tags, held.tags, psi),
+    ):
+        known = tokens.ids < topics.shape[1]
+        right = completion_log_likelihood(tokens.keep(known), theta, topics)
+        quantities |= {
+            f"log likelihood of the {kind} by document": (score.by_document, right),
+            f"log likelihood of the {kind}": (score.log_likelihood, right.sum()),
+            f"perplexity of the {kind}": (score.perplexity, np.exp(-right.sum() / known.sum())),
+            f"unseen {kind}": (score.unseen, np.sum(~known)),
+        }
+    # A document's only word is either given, or scored with nothing to go on.
+    single = Corpus.from_ids(context.rng.integers(6, size=(60, 1)).tolist(), **_SIZES)
+    halves = fit.held_out(single, seed=seed).words
+    blind = np.log(fit.priors.alpha / np.sum(fit.priors.alpha) @ phi[:, single.words.ids])
+    quantities["log likelihood of a lone word"] = halves.by_document, blind * (halves.by_document != 0)
+    quantities["number of words held out"] = (
+        halves.n_tokens,
+        np.clip(np.count_nonzero(halves.by_document), 1, 59),
+    )
+    return compare_values(
+        "Held-out scores are the reference's, and no token helps to predict itself", quantities
+    )
+
+
+def tag_prediction(context: Context) -> Result:
+    fit, (theta, phi, psi) = _trained(5, context.rng)
+    new, seed = simulated(context.rng, 9, 6, 4), draw_seed(context.rng)
+    inferred = fit.infer(Corpus.from_ids(new.words.to_lists(), **_SIZES), seed=seed)
+    next_tag = inferred.theta @ psi
+    table = fit.predict_tags(new, n=3, seed=seed)
+    tags, probabilities = (table[name].to_numpy(float).reshape(-1, 3) for name in ("tag", "probability"))
+    return compare_values(
+        "Tags are ranked by theta psi from the words alone, and inference leaves the model as it was",
+        {
+            "probability by rank": (probabilities, -np.sort(-next_tag)[:, :3]),
+            "probability of the tag named": (
+                probabilities,
+                np.take_along_axis(next_tag, tags.astype(int), 1),
+            ),
+            "document": (table["document"], np.repeat(range(9), 3)),
+            "next_word": (inferred.next_word(), inferred.theta @ phi),
+            "next_tag": (inferred.next_tag(), next_tag),
+            "fitted theta": (fit.theta, theta),
+            "fitted phi": (fit.phi, phi),
+            "fitted psi": (fit.psi, psi),
+        },
+    )

@@ -1,0 +1,35 @@
+"""Checks of what a fit reports about its topics."""
+
+import numpy as np
+
+from kensan.fast.jtm.model import JointTopicModel
+from kensan.reference.jtm.collapsed import estimates, log_joint
+from kensan.reference.jtm.summaries import coherence, matched_similarities
+from kensan.validation.engine import Context
+from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
+from kensan.validation.jtm.agreement.values import compare_values
+from kensan.validation.results import Result
+
+
+def summaries(context: Context) -> Result:
+    corpus, n_topics = simulated(context.rng, 30, 200, 12), 4
+    # Unequal priors keep types with equal counts from tying in rank.
+    model = JointTopicModel(n_topics, 0.2, *(context.rng.uniform(0.1, 0.2, size) for size in (200, 12)))
+    fit = model.fit(corpus, 10, chains=3, seed=draw_seed(context.rng), progress=False)
+    z, y = (
+        np.array([getattr(state, name) for state in fit.states]) for name in ("word_topics", "tag_topics")
+    )
+    _, phi, psi = estimates(corpus, n_topics, fit.priors, z, y)
+    best = int(np.argmax(log_joint(corpus, n_topics, fit.priors, z, y)))
+    top_words, top_tags = (np.argsort(-topics[best])[:, :8] for topics in (phi, psi))
+    similarities = [matched_similarities(phi[best], other) for other in np.delete(phi, best, axis=0)]
+    return compare_values(
+        "Top words and tags, coherence and stability are the reference's, for the best chain",
+        {
+            "phi": (fit.phi, phi[best]),
+            "top word": (fit.top_words(8)["word"], top_words.ravel()),
+            "top tag": (fit.top_tags(8)["tag"], top_tags.ravel()),
+            "1 + coherence": (1 + fit.coherence(8), [1 + coherence(top, corpus.words) for top in top_words]),
+            "stability": (fit.stability()["stability"], np.mean(similarities, axis=0)),
+        },
+    )
