@@ -17,10 +17,13 @@ from kensan.fast.gp.problem import Layout, Problem, Solver
 from kensan.inputs.errors import InputError
 
 #: A climb ends when a step gains less than this in log likelihood, for each observation.
-_FINE, _COARSE = 1e-9, 1e-5
+_FINE, _COARSE = 1e-9, 5e-4
 
-#: The starts that are tried before any climb: factors on the length scales, and shares of noise.
-_SHORTENINGS, _NOISE_SHARES = (1, 0.3, 0.1, 0.03, 0.01), (0.3, 0.003)
+#: A rough climb puts a normal prior on each logarithm, centred on the start and of this sd.
+_LENGTH_TETHER, _OTHER_TETHER = 0.3, 1.0
+
+#: The shares of the outputs' variance that a start may put down to noise.
+_NOISE_SHARES = (0.3, 0.01, 1e-4)
 
 
 class ConvergenceWarning(RuntimeWarning):
@@ -61,8 +64,14 @@ class _Search:
         except InputError:  # the user's values, or a random start, may overflow where others do not
             return -np.inf
 
-    def climb(self, problem: Problem, start: Array, tolerance: float) -> _Summit:
-        best = -np.inf
+    def climb(self, problem: Problem, start: Array, rough: bool = False) -> _Summit:
+        """L-BFGS from one start.
+
+        A rough climb is tethered to its start. Otherwise a subsample would switch off an input or a term
+        that it cannot see, and on that plateau the whole data would find no slope to switch it on again.
+        """
+        best, tolerance = -np.inf, _COARSE if rough else _FINE
+        stiffness = rough / np.where(self.scales.length, _LENGTH_TETHER, _OTHER_TETHER) ** 2
 
         def evaluate(logs: Array) -> tuple[float, Array]:
             nonlocal best
@@ -70,7 +79,10 @@ class _Search:
             best = max(best, solver.value)
             if self.progress:
                 self.progress(self.evaluations, best)
-            return solver.value, problem.in_log_parameters(solver.gradient())
+            pull = stiffness * (logs - start)
+            return solver.value - pull @ (logs - start) / 2, problem.in_log_parameters(
+                solver.gradient()
+            ) - pull
 
         # Measured from the start and in units of its slope, the objective is the same in any units of y,
         # and L-BFGS-B's first step, which is the whole gradient, has length 1.
@@ -104,37 +116,65 @@ class _Search:
             message = f"stopped by {cause}, at a slope of {steepest:.2g}"
         return _Summit(result.x, base - unit * result.fun, bool(converged), message)
 
-    def data_starts(self, problem: Problem, count: int, rng: np.random.Generator) -> list[Array]:
-        """The most likely start at each length scale, best first. All but the first are then shaken."""
-        scored = []
-        for shortening in _SHORTENINGS if self.scales.length.any() else _SHORTENINGS[:1]:
-            starts = [self.scales.start(shortening, share) for share in _NOISE_SHARES]
-            scored.append(
-                max(((self.height(problem, logs), logs) for logs in starts), key=lambda pair: pair[0])
-            )
-        ranked = [logs for _, logs in sorted(scored, key=lambda pair: -pair[0])]
-        shaken = (ranked[i % len(ranked)] + rng.normal(0, 0.5, len(ranked[0])) for i in range(1, count))
-        return [ranked[0], *shaken]
+    def starts(self, problem: Problem, part: Problem, count: int, rng: np.random.Generator) -> list[Array]:
+        """Starts whose length scales run from the data's width down to the spacing of its points.
+
+        Each takes the likelier share of noise. Beyond the first few, they are shaken at random.
+        """
+        n_points = len(problem.y if problem.inducing is None else problem.inducing)
+        shortest = min(0.3, (6 / n_points) ** (1 / problem.x.shape[1]))
+        starts = []
+        for index, shortening in enumerate(np.resize(np.geomspace(1, shortest, 3)[[0, 2, 1]], count)):
+            choices = [self.scales.start(shortening, share) for share in _NOISE_SHARES]
+            start = max(choices, key=lambda logs: self.height(part, logs))
+            is_new = index < (3 if self.scales.length.any() else 1)
+            starts.append(start if is_new else start + rng.normal(0, 1, len(start)))
+        return starts
 
     def best(self, problem: Problem, given: Array, restarts: int, rng: np.random.Generator) -> _Summit:
-        n = len(problem.y)
-        size = _subsample_size(problem)
+        """Climb roughly from every start on a subsample, then finely from the best on all the data."""
         if not restarts:
-            return self.climb(problem, given, _FINE)
-        part = problem.subsample(rng.choice(n, size, replace=False)) if size < n else problem
-        starts = self.data_starts(part, restarts, rng)
-        trusted = self.height(part, given) > self.height(part, starts[0])
-        candidates = [self.climb(part, start, _COARSE).logs for start in [given, *starts]]
-        start = max(candidates, key=lambda logs: self.height(problem, logs))
-        summits = [self.climb(problem, start, _FINE)]
-        if trusted:
-            summits.append(self.climb(problem, given, _FINE))
-        return max(summits, key=lambda summit: summit.value)
+            return self.climb(problem, given)
+        part = _subsample(problem, rng)
+        starts = [given, *self.starts(problem, part, restarts, rng)]
+        heights = [self.height(part, start) for start in starts]
+        usable = [start for start, height in zip(starts, heights, strict=True) if height > -np.inf]
+        if part is problem:
+            return _highest([self.climb(problem, start) for start in usable or [given]])
+        if np.argmin(heights) == 0:  # placeholders, such as a kernel's defaults
+            usable = [start for start in usable if start is not given]
+        candidates = [self.climb(part, start, rough=True).logs for start in usable or [given]]
+        scores = [self.height(problem, logs) for logs in candidates]
+        # If the user's values beat ours, a subsample must not lead them astray.
+        summits = [self.climb(problem, given)] if np.argmax(heights) == 0 else []
+        if not summits or max(scores) > summits[0].value:
+            summits.append(self.climb(problem, candidates[np.argmax(scores)]))
+        return _highest(summits)
 
 
-def _subsample_size(problem: Problem) -> int:
+def _highest(summits: list[_Summit]) -> _Summit:
+    """The highest; where rounding alone sets it apart from one that converged, that one."""
+    return max(summits, key=lambda summit: summit.value + 1e-3 * summit.converged)
+
+
+def _subsample(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Rows at random, or all of them if they are few.
+
+    In one or two dimensions that would hide short length scales, so half then come from around one point.
+    Inducing points could not follow those scales anyway.
+    """
     n = len(problem.y)
-    return min(n, max(150, n // 4))
+    size = max(150, min(n // 5, 1000 if problem.inducing is None else 30 * len(problem.inducing)))
+    if n < 1.5 * size:
+        return problem
+    order = rng.permutation(n)
+    if problem.inducing is None and problem.x.shape[1] <= 2:
+        offsets = (problem.x - problem.x[order[0]]) / np.where(
+            np.ptp(problem.x, axis=0), problem.x.std(axis=0), 1
+        )
+        order = np.argsort(np.square(offsets).sum(axis=1))
+        rng.shuffle(order[size // 2 :])
+    return problem.subsample(order[:size])
 
 
 def fit(
