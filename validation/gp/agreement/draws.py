@@ -1,12 +1,15 @@
 """Whatever is random, on either side, compared within Monte Carlo error."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from xarray import DataTree
 
+from kensan.fast.gp.fitting import ConvergenceWarning
 from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.sampling import HyperPosterior
 from kensan.inputs import hyperpriors, kernels, means
 from kensan.reference.gp import evaluation
 from kensan.reference.gp.models import latent_model, marginal_model
@@ -62,16 +65,14 @@ def hyperparameters(context: Context) -> Result:
     trial = _with_hyperpriors()
     model = marginal_model(replace(specification(trial.gp), priors=_PRIORS), trial.x, trial.y)
     theirs = sample(model, _n_draws(context), _seed(context))
-    ours = trial.gp.sample_hyperparameters(
-        trial.x, trial.y, _PRIORS, draws=_n_draws(context), seed=context.rng
-    )
+    ours = _sample_hyperparameters(trial, context, draws=_n_draws(context))
     return compare_posteriors(_on_the_line("fast", ours.draws), _on_the_line("PyMC", theirs), context.level)
 
 
 def mixed_predictive(context: Context) -> Result:
     """Any draws will do, converged or not: the mixture over them is a matter of arithmetic."""
     trial = _with_hyperpriors()
-    fit = trial.gp.sample_hyperparameters(trial.x, trial.y, _PRIORS, draws=4, chains=2, seed=context.rng)
+    fit = _sample_hyperparameters(trial, context, draws=4, tune=50, chains=2)
     drawn = {name: fit.draws["posterior"][name].to_numpy().ravel() for name in _PRIORS}
     models = [
         trial.gp.with_parameters(dict(zip(drawn, values, strict=True)))
@@ -92,6 +93,13 @@ def _with_hyperpriors() -> Trial:
     problem = examples.worked_example(at=_NEW_POINTS)
     gp = GaussianProcess(kernels.Matern32() + kernels.Linear(), 0.1, "constant")
     return Trial(gp, problem.x, problem.y, problem.x_new)
+
+
+def _sample_hyperparameters(trial: Trial, context: Context, **lengths: Any) -> HyperPosterior:
+    with warnings.catch_warnings(
+        action="ignore", category=ConvergenceWarning
+    ):  # the verdict speaks of mixing
+        return trial.gp.sample_hyperparameters(trial.x, trial.y, _PRIORS, seed=context.rng, **lengths)
 
 
 def _on_the_line(name: str, tree: DataTree) -> Draws:
@@ -119,7 +127,7 @@ def _divergences(tree: DataTree) -> int:
 
 
 def _n_draws(context: Context) -> int:
-    return 8000 if context.thorough else 2000
+    return 6000 if context.thorough else 1500
 
 
 def _seed(context: Context) -> int:

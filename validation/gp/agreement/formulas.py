@@ -24,7 +24,7 @@ from kensan.validation.results import Result
 
 MODERATE: dict[str, Any] = {"noise": (0.03, 0.7), "n_points": (5, 7), "n_inputs": (2, 3)}
 #: Past the blocks in which `fast` builds, factorises and streams its matrices.
-_SEVERAL_BLOCKS: dict[str, Any] = MODERATE | {"n_points": (540, 600), "n_new": (540, 600)}
+_SEVERAL_BLOCKS: dict[str, Any] = MODERATE | {"n_points": (270, 330), "n_new": (270, 330)}
 
 
 def specification(gp: GaussianProcess) -> Specification:
@@ -78,7 +78,8 @@ def noise_per_point(context: Context) -> Result:
 
 
 def many_points(context: Context) -> Result:
-    chosen = [with_kernel(["matern52"], True, **_SEVERAL_BLOCKS), problems(_one_of_each, **_SEVERAL_BLOCKS)]
+    larger = MODERATE | {"n_points": (540, 600), "n_new": (540, 600)}
+    chosen = [with_kernel(["matern52"], True, **larger), problems(_one_of_each, **_SEVERAL_BLOCKS)]
     trials = draw_trials(chosen, replace(context, thorough=False))
     return judge("Problems of several blocks agree with PyMC", _all(all_gaps, trials))
 

@@ -11,27 +11,27 @@ from kensan.validation.gp.mutants.plain import PlainGP
 #: A mistake reproduces a wrong answer if it leaves no more than this share of the error unexplained.
 _UNEXPLAINED = 1e-3
 #: Rounding errors cannot be reproduced, only matched in size: within this factor.
-_SIZE_FACTOR = 50
+_SIZE_FACTOR = 100
 #: A failure this clear is no accident of one program's rounding.
-_CLEAR = 30
+_CLEAR = 10
 
 
 def explain(failure: Attempt, attempts: list[Attempt]) -> tuple[str, ...]:
     """Descriptions of the mistakes that account for `failure`, one of `attempts`, the best first.
 
     A mistake must reproduce that answer, and most wrong answers with the same kernel. Those that do are
-    ranked by how many of all the answers, right or wrong, they reproduce. Only if none does are mistakes
-    of rounding considered.
+    ranked by how many of all the answers, right or wrong, they reproduce. If none does, a mistake of
+    rounding may still match the errors in size.
     """
     # Large problems are slow to replay, and tell no more than the one that failed.
     attempts = [
         a for a in attempts if a is failure or len(a.case.problem.x) + len(a.case.problem.x_new) < 100
     ]
-    for of_rounding, judge in ((False, _exact_score), (True, _rounding_score)):
+    of_rounding = [kind for kind in MISTAKES if kind.may_have_rounded(failure.answers[failure.quantity])]
+    for suspects, judge in ((MISTAKES, _exact_score), (of_rounding, _rounding_score)):
         scores = {
             kind.description: max(judge(kind(form), failure, attempts) for form in kind.forms)
-            for kind in MISTAKES
-            if kind.of_rounding == of_rounding
+            for kind in suspects
         }
         if best := max(scores.values()):
             return tuple(
@@ -65,15 +65,13 @@ def _reproduces(imitation: Attempt | None, attempt: Attempt) -> bool:
 
 def _rounding_score(mistake: PlainGP, failure: Attempt, attempts: list[Attempt]) -> float:
     """Of the problems that either gets clearly wrong, the share that both get about equally wrong."""
-    matches = []
+    name, matches = failure.quantity, {}
     for imitation, attempt in zip(_imitate(mistake, attempts), attempts, strict=True):
-        theirs = attempt.excesses.get(failure.quantity)
-        if imitation is None or theirs is None:
-            continue
-        smaller, larger = sorted([imitation.excesses[failure.quantity], theirs])
-        if larger > min(_CLEAR, failure.excess / 2):
-            matches.append(larger < _SIZE_FACTOR * smaller)
-    share = float(np.mean(matches)) if matches else 0.0
+        if imitation is not None and name in attempt.answers:
+            smaller, larger = sorted([imitation.excesses[name], attempt.excesses[name]])
+            if larger > _CLEAR:
+                matches[attempt] = larger < _SIZE_FACTOR * smaller
+    share = float(np.mean(list(matches.values()))) if matches.get(failure) else 0.0
     return share if share > 0.6 else 0.0
 
 

@@ -89,7 +89,9 @@ def ordinary() -> Themes:
         "noise far above the signal": _pair(noise=(10, 1e3)),
         "dozens of points": [*_trio(n_points=(17, 48)), with_kernel(STATIONARY, n_points=(65, 80))],
         "many new points": [with_kernel(["rbf"], False, n_points=(9, 12), n_new=(129, 140))],
-        "hundreds of points": [with_kernel(["rbf"], False, n_points=(257, 270), n_inputs=(1, 2))],
+        "hundreds of points": [
+            with_kernel(["rbf"], False, n_points=(257, 270), n_inputs=(1, 2), noise=(0.03, 0.7))
+        ],
     }
 
 
@@ -99,7 +101,10 @@ def gentle_offsets() -> Themes:
         *_every_form(["rbf", *_MATERN], **GENTLE),
         *(with_kernel([k], **GENTLE) for k in STATIONARY[4:]),
     ]
-    return {"inputs far from zero": _then(chosen, shifted, st.sampled_from([1e5, 1e6]))}
+    return {
+        "three points": [with_kernel(["rbf"], False, n_inputs=(1, 1), **GENTLE)],
+        "inputs far from zero": _then(chosen, shifted, st.sampled_from([1e5, 1e6])),
+    }
 
 
 def extreme() -> Themes:

@@ -22,7 +22,10 @@ class UpperFactorAsLower(PlainGP):
 class ExplicitInverse(PlainGP):
     description = "the covariance matrix were inverted explicitly, which loses digits that a solve keeps"
     forms = ("by LU", "by Cholesky")
-    of_rounding = True
+
+    @staticmethod
+    def may_have_rounded(answer: Array) -> bool:
+        return True
 
     def solve(self, covariance: Array, right: Array) -> Array:
         invert = np.linalg.solve if self.form == "by LU" else super().solve

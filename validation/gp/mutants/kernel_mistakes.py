@@ -23,7 +23,7 @@ class NoiseSquared(PlainGP):
 
 class HiddenJitter(PlainGP):
     description = "a hidden jitter were added to the diagonal"
-    forms = (1e-6, 1e-3, 1e-4, 1e-5, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12)
+    forms = (1e-6, 1e-3, 1e-4, 1e-5, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12, 2**-26)
 
     def noise(self, variance: Any) -> Any:
         return variance + self.form
@@ -134,21 +134,26 @@ class WrongPeriodicFactor(PlainGP):
 
 class ExpandedDistances(PlainGP):
     description = "squared distances were expanded as |x|² + |x'|² - 2 x·x', which cancels"
-    forms = ("scaled first", "scaled last")
-    of_rounding = True
+    forms = ("scaled first", "scaled last", "centred first")
+
+    @staticmethod
+    def may_have_rounded(answer: Array) -> bool:
+        return True
 
     def squared_distance(self, a: Array, b: Array, lengthscale: Array) -> Array:
-        before, after = (
-            (1, lengthscale) if self.form == "scaled last" and not lengthscale.ndim else (lengthscale, 1)
-        )
-        a, b = a / before, b / before
+        centre = a.mean(axis=0) if self.form == "centred first" else 0
+        last = lengthscale.flat[0] if self.form == "scaled last" else 1
+        a, b = ((x - centre) / (lengthscale / last) for x in (a, b))
         r2 = np.sum(a**2, axis=1)[:, None] + np.sum(b**2, axis=1) - 2 * a @ b.T
-        return np.where(r2.real > 0, r2, 0) / after**2
+        return np.where(r2.real > 0, r2, 0) / last**2
 
 
 class SinglePrecision(PlainGP):
     description = "the kernel were computed in single precision"
-    of_rounding = True
+
+    @staticmethod
+    def may_have_rounded(answer: Array) -> bool:
+        return np.allclose(answer, answer.astype(np.float32), rtol=1e-14, atol=0)
 
     def kernel(self, kernel: Kernel, a: Array, b: Array) -> Array:
         values = super().kernel(kernel, *(x.astype(np.float32).astype(float) for x in (a, b)))

@@ -23,12 +23,15 @@ class PlainGP:
     description: ClassVar[str] = "it were solved by a Cholesky factorisation"
     #: A mistake may be made in several ways, such as with one jitter or another. The first is the usual one.
     forms: ClassVar[tuple[Any, ...]] = (None,)
-    #: The mistake is one of rounding, so another program that makes it is as wrong, but in other digits.
-    of_rounding: ClassVar[bool] = False
     needs_thorough: ClassVar[bool] = False
 
     def __init__(self, form: Any = None) -> None:
         self.form = self.forms[0] if form is None else form
+
+    @staticmethod
+    def may_have_rounded(answer: Array) -> bool:
+        """True of a mistake of rounding, which leaves another program as wrong, but in other digits."""
+        return False
 
     def answer(self, request: Request) -> dict[str, Any]:
         kernel = deepcopy(request["kernel"])  # the gradient moves its parameters
