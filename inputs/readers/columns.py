@@ -79,7 +79,7 @@ class Columns:
                 raise self.sheet.complaint(
                     wrong,
                     f"is not a number with a decimal {mark}. Write it as one, with no unit and any minus "
-                    "sign in front, or delete the row if it is not data.",
+                    "sign in front, delete the row if it is not data, or choose other inputs with --input.",
                 )
             values = numbers.to_numbers(cells, mark)
         if not np.isfinite(values).all():

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
@@ -65,6 +66,12 @@ class FileCorpus(Corpus):
 
     layout: CorpusLayout
     ids: tuple[str, ...] | None = None
+
+    def select(self, documents: ArrayLike) -> "FileCorpus":
+        """The documents with these numbers, which keep the layout and their ids."""
+        chosen = super().select(documents)
+        ids = self.ids and tuple(self.ids[number] for number in np.asarray(documents))
+        return FileCorpus(chosen.words, chosen.tags, self.layout, ids)
 
 
 def read_corpus(

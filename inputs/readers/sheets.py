@@ -8,15 +8,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
+import psutil
 import pyarrow.parquet
 
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.delimited import name_key, parse_delimited
 
 type FilePath = str | PathLike[str]
+
+#: Peak memory for each byte of a file's content, which limits the size of a file.
+MEMORY_PER_BYTE = 12
 
 _JSON = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 19 else digits)  # fits int64
 
@@ -70,10 +74,10 @@ def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
     try:
         if suffix in (".parquet", ".pq"):
             with opener(path, "rb") as file:
-                sheet = Sheet(path, _parse_parquet(file), "row")
+                sheet = Sheet(path, _parse_parquet(path, file), "row")
         else:
             with opener(path, "rt", encoding="utf-8-sig") as file:
-                lines = file.readlines()
+                lines = _read_lines(path, file)
             if suffix in (".jsonl", ".ndjson", ".json"):
                 sheet = _parse_json(path, lines)
             else:
@@ -88,11 +92,42 @@ def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
     return sheet
 
 
-def _parse_parquet(file: Any) -> pd.DataFrame:
+class _Allowance:
+    """Counts a file's content against the memory that was free when reading began."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.left = self.limit = psutil.virtual_memory().available // MEMORY_PER_BYTE
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise InputError(
+                f"{self.path} holds more than {self.limit / 2**20:,.0f} MiB. Reading takes up to "
+                f"{MEMORY_PER_BYTE} times a file's content in memory, and that much is not free."
+            )
+
+
+def _read_lines(path: Path, file: TextIO) -> list[str]:
+    _Allowance(path).spend(path.stat().st_size)
+    lines, allowance = [], _Allowance(path)
+    while line := file.readline(allowance.left + 1):  # a gzipped file may hold any amount
+        allowance.spend(len(line))
+        lines.append(line)
+    return lines
+
+
+def _parse_parquet(path: Path, file: Any) -> pd.DataFrame:
     try:
-        table = pyarrow.parquet.ParquetFile(file).read()
+        parquet = pyarrow.parquet.ParquetFile(file)
+        about = parquet.metadata
+        stored = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        _Allowance(path).spend(max(stored, about.num_rows * about.num_columns))
+        table = parquet.read()
         table.validate(full=True)
         frame = table.to_pandas(integer_object_nulls=True)
+    except InputError:
+        raise
     except Exception as error:  # damage to the metadata raises almost anything
         raise OSError(f"it is damaged, or not Parquet ({error})") from None
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])

@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def fit_with_checkpoints(
-    path: Path, model: JointTopicModel, corpus: Corpus, settings: dict[str, int], **running: Any
+    path: Path, model: JointTopicModel, corpus: Corpus, settings: dict[str, Any], **running: Any
 ) -> TopicFit:
     """Fit, saving to ``path`` now and then and on Ctrl-C; or go on from ``path``, if it exists.
 
@@ -46,7 +46,7 @@ def fit_with_checkpoints(
     return fit
 
 
-def _is_same_job(saved: TopicFit, model: JointTopicModel, corpus: Corpus, settings: dict[str, int]) -> bool:
+def _is_same_job(saved: TopicFit, model: JointTopicModel, corpus: Corpus, settings: dict[str, Any]) -> bool:
     pairs = (saved.model, model), (saved.corpus.words, corpus.words), (saved.corpus.tags, corpus.tags)
     return settings.items() <= vars(saved.settings).items() and all(
         np.array_equal(value, vars(new)[name]) if isinstance(value, np.ndarray) else value == vars(new)[name]

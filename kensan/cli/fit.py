@@ -4,7 +4,7 @@ import json
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -96,7 +96,7 @@ def topics(
         min_documents=min_documents,
         max_share=max_share,
     )
-    settings = {
+    settings: dict[str, Any] = {
         "sweeps": sweeps,
         "chains": chains,
         "blocks": threads if blocks is None else blocks,
@@ -104,7 +104,11 @@ def topics(
     }
     with connect(scheduler) as executor, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Interrupted")  # the summary says so
-        running = {"threads": threads, "executor": executor, "checkpoint_seconds": checkpoint_seconds}
+        running: dict[str, Any] = {
+            "threads": threads,
+            "executor": executor,
+            "checkpoint_seconds": checkpoint_seconds,
+        }
         if checkpoint:
             fit = fit_with_checkpoints(checkpoint, model, corpus, settings, **running)
         else:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kensan.cli.summary import Figures, Summary, new_figure
-from kensan.fast.gp.posterior import ExactPosterior, Posterior
+from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Posterior
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs.readers.tables import Table
 from kensan.storage.predicting import gp_answers
@@ -22,6 +22,7 @@ def summarise(fit: Posterior, table: Table, source: str) -> Summary:
         check, prefix = fit.leave_one_out(), "leave_one_out"
         facts["log_marginal_likelihood"] = fit.log_marginal_likelihood
     else:
+        assert isinstance(fit, InducingPosterior)
         check, prefix = fit.predict_observed(table.x), "training"
         facts |= {"inducing_points": len(fit.inducing), "log_likelihood_bound": fit.log_marginal_likelihood}
     lower, upper = check.interval(0.95)
@@ -69,8 +70,9 @@ def _parameters(fit: Posterior, table: Table) -> Iterator[tuple[str, str, float,
                     "days" if in_days else "",
                 )
     yield "noise_sd", "", float(np.sqrt(fit.model.noise_variance)), target
-    for name, values in fit.model.mean.parameters.items():
-        if np.ndim(values) == 0:
+    for name, given in fit.model.mean.parameters.items():
+        values = np.asarray(given)
+        if values.ndim == 0:
             yield name, "", float(values), target
             continue
         for column, slope in zip(inputs, values, strict=True):

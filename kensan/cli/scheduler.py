@@ -1,7 +1,7 @@
 """``--scheduler ADDRESS``: run independent pieces of work on a dask.distributed cluster."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -49,5 +49,9 @@ def connect(address: str | None) -> Iterator[Executor | None]:
             yield client.get_executor(pure=False)
         except KilledWorker as error:
             raise InputError(f"Workers keep dying, perhaps for lack of memory. {error}") from None
+        except CancelledError as error:
+            raise InputError(
+                f"The scheduler at {address} went away, or cancelled the work. {error}"
+            ) from None
         except ModuleNotFoundError as error:
             raise InputError(f"{error}. Install Kensan on the scheduler and on every worker.") from None

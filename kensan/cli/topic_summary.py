@@ -18,7 +18,7 @@ _R_HAT_LIMIT = 1.05
 
 def summarise(fit: TopicFit, corpus: FileCorpus, source: str) -> Summary:
     words, tags = corpus.words, corpus.tags
-    facts = {
+    facts: dict[str, Any] = {
         "documents": corpus.n_documents,
         "words": len(words),
         "word_types": words.n_types,
@@ -35,7 +35,8 @@ def summarise(fit: TopicFit, corpus: FileCorpus, source: str) -> Summary:
     notes = [] if fit.finished else [f"Stopped after {fit.sweeps_done} of {fit.settings.sweeps} sweeps."]
     if fit.traces["log_joint"].shape[1] >= MIN_DRAWS:
         r_hat = float(fit.diagnostics()["r_hat"].max())
-        facts["largest_r_hat"] = r_hat if math.isfinite(r_hat) else None
+        if math.isfinite(r_hat):
+            facts["largest_r_hat"] = r_hat
         if r_hat > _R_HAT_LIMIT:
             notes.append(_unsettled(fit.settings.chains))
     topics = _topics(fit)

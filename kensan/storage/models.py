@@ -5,7 +5,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 from kensan.fast.gp import state as gp_state
-from kensan.fast.gp.posterior import ExactPosterior, Posterior
+from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Posterior
 from kensan.fast.jtm.fit import TopicFit
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.corpora import CorpusLayout
@@ -75,7 +75,7 @@ def layout_of(fit: Fitted, layout: Layout | None = None) -> Layout:
         if not isinstance(layout, CorpusLayout):
             raise InputError("A topic fit's layout must be that of a corpus from read_corpus.")
         return layout
-    if not isinstance(fit, Posterior):
+    if not isinstance(fit, ExactPosterior | InducingPosterior):
         raise InputError(
             f"Expected a topic fit or a GP posterior, as fit() returns, not a {type(fit).__name__}."
         )

@@ -47,6 +47,11 @@ def test_every_format_reads_alike(write, tmp_path):
         assert (spelled(corpus.words), spelled(corpus.tags), corpus.ids) == (WORDS, TAGS, ("7", "8", "9"))
 
 
+def test_a_selection_remembers_its_file(write):
+    corpus = read_corpus(write("id,body\na,cocoa\nb,wheat\n"), text="body")
+    assert (corpus.select([1]).ids, corpus.select([1]).layout) == (("b",), corpus.layout)
+
+
 def test_odd_tags_stay_as_they_are(write):
     odd = ["<script>", "=1+1", "[red]", "$x$", "NA", "007"]
     assert read_corpus(write("text,tags\n" + "".join(f"word,{t}\n" for t in odd))).tags.vocabulary == tuple(

@@ -1,6 +1,7 @@
 import gzip
 from datetime import date, datetime
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,16 @@ def test_a_path_is_neither_a_pattern_nor_an_address(write):
             read_table(write("", "other").with_name(name), "y")
     with pytest.raises(InputError, match="No such file"):
         read_table(write(CLEAN).as_uri(), "y")
+
+
+def test_more_content_than_memory_is_refused(write, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100_000))
+    text = "x,y\n" + "1,2\n" * 10_000
+    parquet = pd.read_csv(write(text)).to_parquet()
+    for path in write(text), write(gzip.compress(text.encode()), "t.csv.gz"), write(parquet, "t.parquet"):
+        with pytest.raises(InputError, match="not free"):
+            read_table(path, "y")
+    assert len(read_table(write(CLEAN), "y").y) == 2
 
 
 def test_other_columns_and_options_settle_the_decimal_mark(write):
