@@ -27,6 +27,9 @@ class Kernel:
     def __mul__(self, other: "Kernel") -> "Product":
         return Product((self, other))
 
+    # So that a number on the left gets the same explanation as one on the right.
+    __radd__, __rmul__ = __add__, __mul__
+
     @property
     def leaves(self) -> tuple["Leaf", ...]:
         """The simple kernels inside this one, from left to right."""

@@ -1,4 +1,4 @@
-"""Each function measures one claim and prints its table. A peer's answer must match before its time counts."""
+"""Each function measures one claim and prints its table. A peer's answer must match ours."""
 
 import time
 import warnings

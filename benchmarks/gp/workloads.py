@@ -35,7 +35,7 @@ def prediction_memory(n: int, n_new: int) -> int:
 
 
 def inducing_fit(n: int) -> tuple[float, float, int, int, float, bool]:
-    """Seconds for the fit and for one bound with its gradient; peak bytes; points, noise sd and convergence."""
+    """Seconds for the fit and for one gradient; peak bytes; points, noise sd and convergence."""
     x, y = synthetic(n, 4)
     gp = GaussianProcess(kernels.Matern52(lengthscale=[1.0] * 4), mean="constant")
     gp.fit(x[:100], y[:100], inducing=10)

@@ -32,7 +32,7 @@ def decay(x: Vector) -> Vector:
 
 @inlined
 def log1p(x: Vector) -> Vector:
-    """``log(1 + x) = k log 2 + 2 atanh((m - 1) / (m + 1))`` for x ≥ 0, where 1 + x = m 2^k and m is near 1."""
+    """``log(1 + x) = k log 2 + 2 atanh((m - 1) / (m + 1))`` for x ≥ 0, with 1 + x = m 2^k and m near 1."""
     rounded = 1.0 + x
     k = lanes.exponent_of(rounded * math.sqrt(2))
     m = rounded * lanes.power_of_two(0.0 - k)

@@ -71,7 +71,7 @@ class ExactSolver:
         self.weights = white
 
     def gradient(self) -> Gradient:
-        """``d log p(y) / dt = 1/2 tr((a aᵀ - C⁻¹) dC/dt)``. This uses up the factor, to save a second matrix."""
+        """``d log p(y) / dt = 1/2 tr((a aᵀ - C⁻¹) dC/dt)``. It uses up the factor, to save memory."""
         negated = self.factor
         del self.factor
         cholesky.invert(negated)

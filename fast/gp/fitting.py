@@ -25,6 +25,8 @@ _LENGTH_TETHER, _OTHER_TETHER = 0.3, 1.0
 #: The shares of the outputs' variance that a start may put down to noise.
 _NOISE_SHARES = (0.3, 0.01, 1e-4)
 
+CONVERGED = "converged"
+
 
 class ConvergenceWarning(RuntimeWarning):
     """A fit stopped before it reached a maximum."""
@@ -34,8 +36,11 @@ class ConvergenceWarning(RuntimeWarning):
 class _Summit:
     logs: Array
     value: float
-    converged: bool
     message: str
+
+    @property
+    def converged(self) -> bool:
+        return self.message == CONVERGED
 
 
 class _Search:
@@ -106,15 +111,14 @@ class _Search:
         result = minimize(
             objective, start, jac=True, method="L-BFGS-B", bounds=Bounds(lower, upper), options=options
         )
-        # The maximum's curvature grows with n, so a slope below √n is within its statistical width.
         blocked = np.where(result.jac > 0, result.x <= lower, result.x >= upper)
-        steepest = unit * np.abs(np.where(blocked, 0, result.jac)).max()
-        converged = result.status != 1 and steepest <= 0.1 * np.sqrt(n)
-        message = "converged"
-        if not converged:
-            cause = "the limit on iterations" if result.status == 1 else "rounding error in the likelihood"
-            message = f"stopped by {cause}, at a slope of {steepest:.2g}"
-        return _Summit(result.x, base - unit * result.fun, bool(converged), message)
+        uphill = np.where(blocked, 0, -unit * result.jac)
+        message = CONVERGED
+        if result.status == 1:
+            message = f"stopped at the limit of {self.max_iterations} iterations"
+        elif not (rough or _is_summit(result.x, uphill, n, lambda logs: -objective(logs)[1])):
+            message = "stalled on a slope, most likely by rounding error, as when data have no noise"
+        return _Summit(result.x, base - unit * result.fun, message)
 
     def starts(self, problem: Problem, part: Problem, count: int, rng: np.random.Generator) -> list[Array]:
         """Starts whose length scales run from the data's width down to the spacing of its points.
@@ -150,6 +154,17 @@ class _Search:
         if not summits or max(scores) > summits[0].value:
             summits.append(self.climb(problem, candidates[np.argmax(scores)]))
         return _highest(summits)
+
+
+def _is_summit(logs: Array, uphill: Array, n: int, slope_at: Callable[[Array], Array]) -> bool:
+    """Whether too little is left to gain to matter.
+
+    Curvature grows with n, so a slope well below √n passes. A period's peak is far sharper: it passes
+    if the slope turns within a step that promises 0.01 in log likelihood.
+    """
+    if np.abs(uphill).max() <= 0.1 * np.sqrt(n):
+        return True
+    return bool(slope_at(logs + 0.01 * uphill / (uphill @ uphill)) @ uphill < 0)
 
 
 def _highest(summits: list[_Summit]) -> _Summit:
@@ -188,9 +203,7 @@ def fit(
     search = _Search(problem, data.count("max_iterations", max_iterations, 1), progress)
     model = problem.model
     given = np.log(model.layout.flatten(model.parameters))
-    summit = (
-        search.best(problem, given, restarts, rng) if given.size else _Summit(given, 0, True, "converged")
-    )
+    summit = search.best(problem, given, restarts, rng) if given.size else _Summit(given, 0, CONVERGED)
 
     fitted = model.layout.name(np.exp(summit.logs))
     if free := problem.mean.free_parameters:
@@ -199,6 +212,6 @@ def fit(
     at_bound = model.layout.name((summit.logs <= search.scales.lower) | (summit.logs >= search.scales.upper))
     names = tuple(name for name, flags in at_bound.items() if np.any(flags))
     if not summit.converged:
-        warnings.warn(f"The fit did not converge: it was {summit.message}.", ConvergenceWarning, 3)
+        warnings.warn(f"The fit did not converge: it {summit.message}.", ConvergenceWarning, 3)
     optimisation = Optimisation(summit.converged, summit.message, search.evaluations, names)
     return posterior_of(problem.with_model(model.with_parameters(fitted)), optimisation)

@@ -37,7 +37,7 @@ class InducingSolver:
     """``value`` is the bound ``log N(r | 0, Q + Λ) - 1/2 tr(Λ⁻¹ (K - Q))`` for the residual r = y - m.
 
     ``design`` and ``shift`` are as in :class:`~kensan.fast.gp.exact.ExactSolver`. Kuu gets no jitter:
-    pivoting leaves out the points that the others determine to within rounding, and the rest still give a bound.
+    pivoting leaves out the points that the others determine to within rounding. The rest still give a bound.
     """
 
     jitter = 0.0

@@ -46,8 +46,8 @@ class GaussianProcess:
     ``mean`` is ``"zero"``, ``"constant"``, ``"linear"`` or a description from :mod:`kensan.inputs.means`.
     ``fixed="noise_variance"`` keeps the noise out of fits and gradients.
 
-    Inputs ``x`` have shape (n,) or (n, p), or are a DataFrame. Where a method takes ``inducing``, an m x p array
-    or a number of points to choose from x, it uses Titsias' approximation in place of the exact GP.
+    Inputs ``x`` have shape (n,) or (n, p), or are a DataFrame. Where a method takes ``inducing``, an
+    m x p array or a number of points to choose from x, it uses Titsias' approximation.
     """
 
     kernel: kernels.Kernel
@@ -156,9 +156,10 @@ class GaussianProcess:
     ) -> Posterior:
         """The posterior at the free parameters that maximise the marginal likelihood.
 
-        L-BFGS climbs from the model's own values and from ``restarts`` more starts taken from the data's
-        scale, so raw columns need no standardising. The result's ``model`` holds the values found, and its
-        ``optimisation`` says whether they converged; if not, there is also a warning.
+        L-BFGS starts from the model's own values and from ``restarts`` more taken from the data's scale, so
+        raw columns need no standardising. Unless the rows are few, a subsample picks among the starts.
+        The result's ``model`` holds the values found, and its ``optimisation`` says whether they converged;
+        if not, there is also a warning.
         ``progress`` is called with the number of evaluations so far and the best value in the current climb.
         """
         from kensan.fast.gp.fitting import fit

@@ -32,7 +32,7 @@ class Optimisation:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The ``model`` given data. ``jitter`` is what the factorisation had to add to the diagonal, usually 0."""
+    """The ``model`` given data. ``jitter`` is what had to be added to the diagonal, usually 0."""
 
     model: "GaussianProcess"
     log_marginal_likelihood: float
@@ -55,7 +55,10 @@ class Posterior:
         return mean
 
     def predict_latent(self, x_new: Any, covariance: bool = False) -> Prediction:
-        """The distribution of f: mean ``m* + k(X*, X) a``, covariance ``k(X*, X*) - k(X*, X) C⁻¹ k(X, X*)``."""
+        """The distribution of f at new points.
+
+        Its mean is ``m* + k(X*, X) a``, and its covariance ``k(X*, X*) - k(X*, X) C⁻¹ k(X, X*)``.
+        """
         x_new, kernel = self._new_inputs(x_new), self._covariance
         n, joint = len(x_new), None
         if covariance:
@@ -83,6 +86,17 @@ class Posterior:
     def draw_latent(self, x_new: Any, draws: int = 1, seed: Any = None) -> Array:
         """Joint draws of f, one to a row."""
         return prediction.draw(self.predict_latent(x_new, covariance=True), draws, seed)
+
+    def leave_one_out(self) -> Prediction:
+        """The distribution of each observation, noise included, given all the others (exact GP only)."""
+        raise InputError("Leave-one-out needs the exact posterior, and this one uses inducing points.")
+
+    def add_observations(self, x: Any, y: Any, noise_variance: Any = None) -> Self:
+        """The posterior given these observations too, at the same hyperparameters, in O(n²) for each.
+
+        Exact posteriors only.
+        """
+        raise InputError("Adding observations needs the exact posterior, and this one uses inducing points.")
 
     def plot(
         self, x_new: Any = None, *, column: int | str = 0, draws: int = 8, seed: Any = 0, ax: Any = None
@@ -120,7 +134,7 @@ class Posterior:
         return means.values(self.model.mean, x_new) + np.einsum("i,ij->j", self._weights, cross)
 
     def _corrections(self, cross: Array) -> Iterator[tuple[int, Array]]:
-        """Each term ``sign WᵀW`` that the data add to the prior covariance. The first is ``W = U⁻ᵀ k(X, X*)``."""
+        """Each term ``sign WᵀW`` that the data add to the covariance. First comes ``W = U⁻ᵀ k(X, X*)``."""
         cholesky.solve(self._factor, cross, True)
         yield -1, cross
 
@@ -137,13 +151,11 @@ class ExactPosterior(Posterior):
         return self._support
 
     def leave_one_out(self) -> Prediction:
-        """The distribution of each observation, noise included, given all the others."""
         require_exact_fits(len(self.y))
         error, variance = self._solver.leave_one_out()
         return Prediction(self.y - error, variance)
 
     def add_observations(self, x: Any, y: Any, noise_variance: Any = None) -> Self:
-        """The posterior given these observations too, at the same hyperparameters, in O(n²) for each."""
         x, model = self._new_inputs(x, "x"), self.model
         y = data.outputs(y, len(x))
         if noise_variance is not None:

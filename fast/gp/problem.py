@@ -48,7 +48,7 @@ def require_exact_fits(n: int, matrices: int = 1) -> None:
 
 
 class Problem:
-    """The free positive parameters are the kernel's, then the noise variance; ``model.layout`` orders them."""
+    """The free positive parameters are the kernel's, then the noise variance, as in ``model.layout``."""
 
     def __init__(
         self, model: "GaussianProcess", x: Any, y: Any, inducing: Any = None, names: data.Names = None

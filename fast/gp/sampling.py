@@ -177,7 +177,8 @@ def sample(
     if problem.inducing is None:
         require_exact_fits(len(problem.y), matrices=chains)
     target = _Target(problem, priors)
-    problem.solve(np.exp(target.start(0)[: target.n_positive]))  # a fault is raised here, not inside nutpie
+    if not math.isfinite(target(target.start(0))[0]):
+        raise InputError("The likelihood overflows near the priors' modes. Are they in the data's units?")
     shapes = [np.shape(value) for value in target.free.values()]
     compiled = from_pyfunc(
         target.layout.size,
