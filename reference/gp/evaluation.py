@@ -14,7 +14,7 @@ from kensan.reference.gp.formulas import Array
 from kensan.reference.gp.models import Specification, inducing_model, marginal_model
 
 #: Runs the graph as PyMC wrote it, operation by operation: milliseconds, where compiling takes seconds.
-INTERPRETED = Mode(linker="py", optimizer=None)
+INTERPRETED = Mode(linker="py", optimizer="None")
 
 
 def interpret(model: pm.Model, outputs: list[Any]) -> Callable[..., list[Array]]:
@@ -50,7 +50,7 @@ def differentiable(
     priors = {name: (hyperpriors.Normal if name in signed else hyperpriors.LogNormal)(0, 1) for name in given}
     model = _model(replace(gp, priors=priors), x, y, inducing)
     density = model.datalogp
-    slopes = pytensor.grad(density, model.value_vars, disconnected_inputs="ignore")
+    slopes: Any = pytensor.grad(density, model.value_vars, disconnected_inputs="ignore")
     evaluate = interpret(model, [density, *slopes])
 
     def at(changes: Mapping[str, Any]) -> tuple[float, dict[str, Array]]:

@@ -23,7 +23,8 @@ def maximum_likelihood(context: Context) -> Result:
     """On columns in units of their own: years, thousandths, and outputs near a million."""
     unit = context.rng.uniform(-2, 2, (60, 2))
     signal = np.sin(2 * unit[:, 0]) * np.cos(unit[:, 1]) + 0.3 * unit[:, 1]
-    x, y = [2000, 0] + [10, 1e-3] * unit, 1e6 + 500 * (signal + context.rng.normal(0, 0.15, len(unit)))
+    x = unit * [10, 1e-3] + [2000, 0]
+    y = 1e6 + 500 * (signal + context.rng.normal(0, 0.15, len(unit)))
     smooth = kernels.Matern52(lengthscale=[1, 1])
     noise = 75**2 * context.rng.uniform(0.5, 2, len(y))
     trials = [

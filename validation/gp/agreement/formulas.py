@@ -142,9 +142,11 @@ def prediction_gaps(trial: Trial, posterior: Posterior | None = None) -> Iterato
 
 def likelihood_gaps(trial: Trial) -> Iterator[Gap]:
     value, slopes = evaluation.differentiable(specification(trial.gp), trial.x, trial.y, trial.inducing)({})
-    likelihood = partial(trial.gp.log_marginal_likelihood, trial.x, trial.y, inducing=trial.inducing)
-    with_gradient, gradient = likelihood(gradient=True)
-    yield from (trial.likelihood_gap(value, observed) for observed in (likelihood(), with_gradient))
+    alone = trial.gp.log_marginal_likelihood(trial.x, trial.y, inducing=trial.inducing)
+    with_gradient, gradient = trial.gp.log_marginal_likelihood(
+        trial.x, trial.y, True, inducing=trial.inducing
+    )
+    yield from (trial.likelihood_gap(value, observed) for observed in (alone, with_gradient))
     yield from trial.gradient_gaps(slopes, gradient)
 
 

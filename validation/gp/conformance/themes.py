@@ -22,6 +22,7 @@ from kensan.validation.gp.problem import Array, Problem
 from kensan.validation.gp.strategies import (
     SIMPLE,
     STATIONARY,
+    Kernels,
     composite_kernels,
     in_units,
     magnitudes,
@@ -109,7 +110,8 @@ def gentle_offsets() -> Themes:
 
 def extreme() -> Themes:
     """Problems on which a right formula, computed carelessly, loses its digits."""
-    tiny, signs = {"noise": (1e-10, 1e-8)}, st.sampled_from([1, -1])
+    tiny: dict[str, Any] = {"noise": (1e-10, 1e-8)}
+    signs = st.sampled_from([1, -1])
     return {
         "tiny noise": [
             *_trio(n_points=(5, 8), arrange=_crowded, **tiny),
@@ -171,12 +173,13 @@ def _every_form(types: Sequence[str], **options: Any) -> Strategies:
 
 def _composites(**options: Any) -> Strategies:
     # A sum and a product of kernels that nearly every program has, and then any.
-    def of_two(join: type[kernels.Composite]) -> Callable[[int], SearchStrategy[kernels.Kernel]]:
+    def of_two(join: type[kernels.Composite]) -> Kernels:
         return lambda p: st.tuples(*[simple_kernels(p, ["rbf"], False)] * 2).map(join)
 
     general = (partial(composite_kernels, columns=columns) for columns in (False, True))
-    choices = (of_two(kernels.Sum), of_two(kernels.Product), *general)
-    return [problems(kernel, n_inputs=(2, 3), **{"n_points": (4, 5)} | options) for kernel in choices]
+    choices: list[Kernels] = [of_two(kernels.Sum), of_two(kernels.Product), *general]
+    options = {"n_inputs": (2, 3), "n_points": (4, 5)} | options
+    return [problems(kernel, **options) for kernel in choices]
 
 
 def _pair(**options: Any) -> Strategies:
