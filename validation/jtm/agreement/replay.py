@@ -75,7 +75,6 @@ class _SideRecord:
     def __init__(self, name: str, n_topics: int) -> None:
         self.name, self.n_topics = name, n_topics
         self.sums = np.zeros((2, len(FEATURES) + n_topics))
-        self.least_probability = 1.0
         #: Where each draw fell in its distribution: independent and uniform, if all is well.
         self.quantiles: list[NDArray] = []
         self.mass_quantiles: list[NDArray] = []
@@ -87,12 +86,6 @@ class _SideRecord:
         n = len(signs)
         names = [*FEATURES, *(f"topic {k}" for k in range(self.n_topics))]
         yield from self._biases(names, self.sums, n)
-
-        # Of K topics, those with probability p or less are drawn at most K p of the time.
-        chance = max(n * self.n_topics * self.least_probability, np.finfo(float).tiny)
-        yield _Finding(
-            f"{self.name}: a draw of probability {self.least_probability:.2g}", np.log(chance), 0.0, n
-        )
 
         if n > 1:  # At each lag, the products of the signs are fair coins: Hoeffding's inequality applies.
             size = next_fast_len(2 * n, real=True)
@@ -109,7 +102,7 @@ class _SideRecord:
                 yield finding._replace(draws=n)
 
     def _biases(self, names: list[str], sums: NDArray, n: int) -> Iterator[_Finding]:
-        effects = abs(sums[0]) / np.sqrt(n * sums[1] + np.finfo(float).tiny)
+        effects = abs(sums[0]) / np.sqrt(n * np.maximum(sums[1], 1))  # a topic never drawn shows no spread
         for name, evidence, effect in zip(names, log_evidence_of_bias(sums), effects, strict=True):
             yield _Finding(f"{self.name}: {name}", -evidence, float(effect), n)
 
@@ -150,7 +143,6 @@ def _follow(before: State, sweep: Sweep, records: dict[str, _SideRecord], rng: n
                 np.array(played.masses.T, order="C"),
                 record.sums,
             )
-            record.least_probability = min(record.least_probability, float(np.nan_to_num(probability).min()))
             record.quantiles.append(below + probability * rng.random(len(below)))
 
 

@@ -20,6 +20,7 @@ FEATURES = (
     "changes to the topic's size",
     "the block's mass",
     "the topic's latest gains and losses",
+    "taking an improbable topic",
 )
 
 _conditional = njit(gibbs.conditional)
@@ -79,6 +80,7 @@ def walk(
             features[9, k] = _change(block_at_start[b, k] - own + beta_totals[b], size)
             features[10, k] = _change(masses[b, k], mean_mass)
             features[11, k] = 0.5 + 0.5 * trend[k] / (2 + abs(trend[k]))
+            features[12, k] = p[k] < 1e-4
             _add(sums, n_features + k, (k == new) - p[k])
         for f in range(n_features):
             mean = 0.0
