@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
@@ -137,7 +138,10 @@ class _Text:
 
     def __init__(self, sheet: Sheet, names: Sequence[str]) -> None:
         self.sheet = sheet
-        self.columns = [sheet.column(name, "--text").astype(object).map(self._interpret) for name in names]
+        self.columns = [
+            pd.Series([self._interpret(cell) for cell in cells.tolist()], cells.index, object, cells.name)
+            for cells in (sheet.column(name, "--text") for name in names)
+        ]
 
     @staticmethod
     def _interpret(cell: Any) -> str | list[str]:
@@ -197,8 +201,10 @@ def _cut_off(words: Tokens, min_documents: int, max_share: float) -> Tokens:
     """Without the types that are in too few or too many documents."""
     if min_documents <= 1 and max_share == 1:
         return words
-    pairs = np.sort(words.documents * words.n_types + words.ids)
-    frequency = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % words.n_types)
+    shape = len(words.lengths), words.n_types
+    presence = sparse.csr_array((np.ones(len(words), bool), words.ids, words.offsets), shape).tocsc()
+    presence.sum_duplicates()
+    frequency = np.diff(presence.indptr)
     wanted = (frequency >= min_documents) & (frequency / len(words.lengths) <= max_share)
     if not wanted.any():
         raise InputError(

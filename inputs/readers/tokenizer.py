@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from importlib.resources import files
-from itertools import chain, compress
+from itertools import batched, chain, compress
 from typing import Literal, get_args
 
 import numpy as np
@@ -25,6 +25,11 @@ _JAPANESE_RUN = regex.compile(rf"([{_JAPANESE}]+)")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 _MEANINGFUL = regex.compile(r"\p{L}.|.\p{L}|[\p{Han}\p{Hangul}]")
 _INVISIBLE = regex.compile(r"[\xad\u200c\u200d]|\x1b\[[0-9;]*m")  # soft hyphen, joiners, colour codes
+#: Lower case for ASCII letters and spaces for ASCII punctuation, which leaves far fewer distinct pieces.
+_ASCII_FOLDING = bytes(
+    ord(c.lower() if c.isalnum() else " ") if c.isascii() else ord(c) for c in map(chr, range(256))
+)
+_TEXTS_AT_ONCE = 1000
 _CONTENT_WORDS = ("名詞", "動詞", "形容詞", "形状詞")  # nouns, verbs, adjectives, adjectival nouns
 _LIGHT_WORDS = ("非自立可能", "数詞", "助動詞語幹")  # light verbs such as する, numerals, よう
 
@@ -54,17 +59,22 @@ def tokenize(texts: Sequence[str], tokenizer: Tokenizer | Split, stop_words: Col
         return without(map(tokenizer, texts), stop_words)
     if tokenizer not in get_args(Tokenizer.__value__):
         raise InputError(f"tokenizer must be 'words', 'japanese', 'spaces' or a function, not {tokenizer!r}.")
-    analyse = (
-        _japanese_analyser() if tokenizer == "japanese" else _words if tokenizer == "words" else str.split
-    )
-    unwanted = stop_words if tokenizer == "spaces" else [_fold(word) for word in stop_words]
+    analyse: Split
+    if tokenizer == "spaces":
+        analyse, encoded = str.split, (text.encode() for text in texts)
+    else:
+        analyse = _japanese_analyser() if tokenizer == "japanese" else _words
+        stop_words = [_fold(word) for word in stop_words]
+        encoded = (_visible(text).encode().translate(_ASCII_FOLDING) for text in texts)
 
     # Few of the pieces between spaces are distinct, so each is analysed once and its words are copied.
-    pieces = arrow.utf8_split_whitespace(pa.chunked_array([texts], pa.large_string()).combine_chunks())
-    encoded, starts = pieces.values.dictionary_encode(), pieces.offsets.to_numpy()
+    batches = (pa.array(batch, pa.large_string()) for batch in batched(encoded, _TEXTS_AT_ONCE))
+    pieces = pa.chunked_array(map(arrow.ascii_split_whitespace, batches), pa.list_(pa.large_string()))
+    starts = np.cumsum(np.append(0, arrow.list_value_length(pieces)), dtype=np.int64)
+    numbered = arrow.list_flatten(pieces).dictionary_encode().combine_chunks()
     del pieces
-    distinct = without(map(analyse, encoded.dictionary.to_pylist()), unwanted)
-    words = pa.LargeListArray.from_arrays(distinct.offsets, distinct.ids).take(encoded.indices)
+    distinct = without(map(analyse, numbered.dictionary.to_pylist()), stop_words)
+    words = pa.LargeListArray.from_arrays(distinct.offsets, distinct.ids).take(numbered.indices)
     return Tokens(words.flatten().to_numpy(), words.offsets.to_numpy()[starts], distinct.vocabulary)
 
 
@@ -80,13 +90,17 @@ def keep_types(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:
     return Tokens(new_ids[kept.ids], kept.offsets, tuple(compress(tokens.vocabulary, wanted)))
 
 
+def _visible(text: str) -> str:
+    return text if text.isascii() and "\x1b" not in text else _INVISIBLE.sub("", text)
+
+
 def _fold(word: str) -> str:
     return unicodedata.normalize("NFKC", word).lower()
 
 
 def _words(text: str) -> list[str]:
     """Runs of letters, marks and digits, in lower case; numbers and lone letters are left out."""
-    words = map(_fold, _WORD.findall(text if text.isprintable() else _INVISIBLE.sub("", text)))
+    words = map(_fold, _WORD.findall(text))
     return [word for word in words if (len(word) > 1 and word.isalpha()) or _MEANINGFUL.search(word)]
 
 
