@@ -1,5 +1,6 @@
 """Checks shared by the descriptions of a Gaussian process: kernels, means and hyperpriors."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ type Value = float | Sequence[float] | NDArray[np.float64]
 
 def checked(name: str, value: Any, *, positive: bool = True, many: bool = False) -> Any:
     """Return ``value`` as a float or, where ``many`` are allowed and given, as a tuple of floats."""
+    if isinstance(value, float) and 0 < value < math.inf:
+        return float(value)
     wanted = f"a {'positive, ' if positive else ''}finite number{' or a list of them' if many else ''}"
     try:
         array = np.asarray(value)

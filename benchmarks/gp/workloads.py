@@ -36,8 +36,9 @@ def prediction_memory(n: int, n_new: int) -> int:
 
 def inducing_fit(n: int) -> tuple[float, float, int, int, float, bool]:
     """Seconds for the fit and for one gradient; peak bytes; points, noise sd and convergence."""
-    x, y = synthetic(n, 4)
-    gp = GaussianProcess(kernels.Matern52(lengthscale=[1.0] * 4), mean="constant")
+    x, y = synthetic(n, 2)
+    y += np.sin(x[:, 0] * x[:, 1]) * np.exp(-np.square(x).sum(axis=1) / 8)  # enough detail to need 256 points
+    gp = GaussianProcess(kernels.RBF(lengthscale=[1.0, 1.0]), mean="constant")
     gp.fit(x[:100], y[:100], inducing=10)
     start = time.perf_counter()
     posterior = gp.fit(x, y, inducing=256)

@@ -85,6 +85,11 @@ def generator(seed: Any) -> np.random.Generator:
         raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.") from error
 
 
+def spread(x: Array) -> Array:
+    """The standard deviation of each column, or 1 where it is constant."""
+    return np.where(np.ptp(x, axis=0), x.std(axis=0), 1.0)
+
+
 def frozen(array: Array) -> Array:
     """A read-only copy, so that the caller's later changes reach no model."""
     copy = np.array(array, order="C")

@@ -10,26 +10,26 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from kensan.fast.gp import cholesky
+from kensan.fast.gp import cholesky, data
 from kensan.fast.gp.covariance import Covariance, Points, blocks
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.exact import OVERFLOW, Gradient
 from kensan.inputs.errors import InputError
 
-_CANDIDATES_PER_POINT = 50
+_CANDIDATES_PER_POINT = 20
 
 
 def choose(x: Array, m: int) -> Array:
     """Up to m distinct rows of x, spread over the data by k-means++ seeding on standardised columns."""
     rng = np.random.default_rng(0)
     candidates = x[rng.permutation(len(x))[: _CANDIDATES_PER_POINT * m]]
-    scaled = (candidates - candidates.mean(axis=0)) / np.where(np.ptp(candidates, axis=0), x.std(axis=0), 1)
-    chosen, distance = [0], np.full(len(scaled), np.inf)
+    scaled = np.array((candidates / data.spread(candidates)).T, order="C")
+    chosen, distance = [0], np.full(len(candidates), np.inf)
     while len(chosen) < m:
-        distance = np.minimum(distance, ((scaled - scaled[chosen[-1]]) ** 2).sum(axis=1))
+        distance = np.minimum(distance, np.square(scaled - scaled[:, chosen[-1], None]).sum(axis=0))
         if not distance.any():
             break
-        chosen.append(rng.choice(len(scaled), p=distance / distance.sum()))
+        chosen.append(rng.choice(len(candidates), p=distance / distance.sum()))
     return candidates[chosen]
 
 
@@ -108,12 +108,14 @@ class InducingSolver:
             yield block, points, scaled
 
     def gradient(self) -> Gradient:
-        """With ``v = B⁻¹ V Λ⁻¹ r`` and ``a = Λ⁻¹ (r - Vᵀv)``, the derivatives of the bound are::
+        """The bound's derivatives, by way of those in its parts.
 
-        in Kuf         U⁻¹ (v aᵀ + (I - B⁻¹) V Λ⁻¹)
-        in Kuu         -1/2 U⁻¹ (v vᵀ + B - 2 I + B⁻¹) U⁻ᵀ
-        in K_ii        -1 / (2 Λ_ii)
-        in log noise   1/2 (aᵀΛa - n + tr(I - B⁻¹) + tr(Λ⁻¹ (K - Q)))
+        With ``v = B⁻¹ V Λ⁻¹ r`` and ``a = Λ⁻¹ (r - Vᵀv)``, they are::
+
+            in Kuf         U⁻¹ (v aᵀ + (I - B⁻¹) V Λ⁻¹)
+            in Kuu         -1/2 U⁻¹ (v vᵀ + B - 2 I + B⁻¹) U⁻ᵀ
+            in K_ii        -1 / (2 Λ_ii)
+            in log noise   1/2 (aᵀΛa - n + tr(I - B⁻¹) + tr(Λ⁻¹ (K - Q)))
         """
         v, gram = self._white_mean, self._gram + np.triu(self._gram, 1).T
         shrinkage = gram.copy()  # I - B⁻¹ = B⁻¹ (B - I), which does not cancel

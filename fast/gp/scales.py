@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kensan.fast.gp import data
 from kensan.fast.gp.covariance import BLOCK, Covariance
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.problem import Problem
@@ -49,11 +50,17 @@ def of(problem: Problem, residual: Array) -> Scales:
         # Like terms that started alike would stay alike, so each starts shorter than the last.
         earlier += isinstance(leaf, kernels.Stationary) and not isinstance(leaf, kernels.Periodic)
 
+    # Titsias' bound favours long length scales with huge variances, and its rounding error grows
+    # with n m times the variance.
+    ceiling = np.inf if problem.inducing is None else max(1e12 / (len(x) * len(problem.inducing)), 100)
+    highest = {
+        name: min(row[1][1], ceiling if row[1] is _VARIANCE_RANGE else np.inf) for name, row in rows.items()
+    }
     typical = np.log(layout.flatten({name: row[0] for name, row in rows.items()}))
     return Scales(
         typical,
         lower=typical + np.log(layout.flatten({name: row[1][0] for name, row in rows.items()})),
-        upper=typical + np.log(layout.flatten({name: row[1][1] for name, row in rows.items()})),
+        upper=typical + np.log(layout.flatten(highest)),
         length=layout.flatten({name: row[2] for name, row in rows.items()}),
         is_noise=layout.flatten({name: name == "noise_variance" for name in rows}),
     )
@@ -75,8 +82,7 @@ def _shares(kernel: kernels.Kernel, variance: float) -> Iterator[float]:
 def _leaf(leaf: kernels.Leaf, x: Array, variance: float, shortening: float) -> dict[str, Any]:
     """For each parameter: its typical value, its range and its power of length."""
     chosen = x[:, np.array(leaf.columns)]
-    varies = np.ptp(chosen, axis=0) > 0
-    spread = np.where(varies, chosen.std(axis=0), 1.0)
+    varies, spread = np.ptp(chosen, axis=0) > 0, data.spread(chosen)
     radius = float(np.linalg.norm(spread[varies])) or 1.0
     rows: dict[str, Any] = dict.fromkeys(leaf.names, (1.0, _OTHER_RANGE, 0))
     if isinstance(leaf, kernels.PRML):

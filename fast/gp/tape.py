@@ -39,7 +39,7 @@ class Tape:
         self._prefixes = iter(kernel.prefixes)
         self._basis_widths = iter(basis_widths)
         self._next_column = n_inputs
-        self._values = {name: np.atleast_1d(value) for name, value in kernel.parameters.items()}
+        self._values = {name: np.array(value, ndmin=1) for name, value in kernel.parameters.items()}
         self._free = kernel.free_parameters
         self._add(kernel)
 
@@ -53,8 +53,9 @@ class Tape:
         elements = [(name, i) for name in self._free for i in range(len(self._values[name]))]
         position = {element: index for index, element in enumerate(elements)}
         free = [entry for entry in self._entries if entry[1:3] in position]
+        flat_index = np.arange(self.slots.size).reshape(self.slots.shape)
         self.n_free = len(elements)
-        self.free_slots = np.array([np.ravel_multi_index(entry[0], self.slots.shape) for entry in free], int)
+        self.free_slots = np.array([flat_index[entry[0]] for entry in free], int)
         self.sources = np.array([position[entry[1:3]] for entry in free], int)
         self.powers = np.array([entry[3] for entry in free], float)
 
