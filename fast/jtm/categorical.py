@@ -1,45 +1,94 @@
-"""Inverse-CDF sampling from weights laid out as rows of 16.
+"""Inverse-CDF sampling from 16 distributions at once, one in each lane.
 
-A kernel adds its rows of weights up, and stores each running total. One cumulative sum across the last total
-then picks a column, and a scan down that column picks the row.
+A lane's weights are laid out as rows of 16. A kernel adds the rows up, and keeps each running total. Then the
+last total picks a column, and the running totals pick a row of that column.
 """
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.simd import WIDTH, aligned_zeros, at, first_lane, inlined, lanes_above, store
+from kensan.fast.jtm.compiling import inlined
+from kensan.fast.jtm.simd import (
+    FLOATS,
+    INTEGERS,
+    WIDTH,
+    filled,
+    first_lane,
+    gather,
+    intrinsic,
+    lane_numbers,
+    load_vector,
+    shuffle,
+    where,
+)
 
-#: Running totals over more weights than this are float64: in float32 a probability could be off by 1e-6.
-MAX_SINGLE_PRECISION = 128
-_TOTALS_START = 2 * WIDTH
-
-
-def sum_type_for(n_weights: int) -> type:
-    return np.float32 if n_weights <= MAX_SINGLE_PRECISION else np.float64
-
-
-def new_sums(n_weights: int, dtype: type) -> NDArray[Any]:
-    """Room for a vector of zeros, the cumulative sum over columns, and then the running totals."""
-    return aligned_zeros(1, _TOTALS_START + n_weights, dtype)[0]
-
-
-@inlined
-def keep_total(sums: NDArray[Any], start: int, total: Any) -> None:
-    """Note the running total that includes the row of weights at `start`."""
-    store(at(sums, _TOTALS_START + start), total)
+#: Running totals are stored as rows x lanes x columns, so this far from one row to the next.
+ROW_STRIDE = WIDTH * WIDTH
 
 
 @inlined
-def locate(sums: NDArray[Any], n_weights: int, columns: Any, target: Any) -> int:
-    """The index of the weight in which `target` falls. `columns` is the cumulative sum of the last total."""
-    column = first_lane(lanes_above(columns, target)) & (WIDTH - 1)
-    store(at(sums, WIDTH), columns)
-    rest = target - at(sums, WIDTH - 1)[column]
-    totals = at(sums, _TOTALS_START + column)
-    row, start = np.int64(0), np.int64(0)
-    while start < n_weights - WIDTH:
-        row += totals[start] <= rest
-        start += WIDTH
-    return column + WIDTH * row
+def add_compensated(total: Any, carry: Any, weights: Any) -> tuple[Any, Any]:
+    """Kahan's summation: `carry` holds what rounding has dropped from `total`."""
+    addend = weights + carry
+    new_total = total + addend
+    return new_total, addend - (new_total - total)
+
+
+@intrinsic
+def choose_columns(_: Any, totals: Any, uniforms: Any, extra: Any) -> Any:
+    """Place ``uniform * (sum of the 16 column totals + extra)`` among the columns, in each lane.
+
+    Returns the column, how far into it the target lies, and how far past all columns: negative unless it fell
+    in `extra`. The lanes' totals are transposed, added up in a binary tree, and the tree is descended.
+    """
+    result = types.Tuple([INTEGERS, FLOATS, FLOATS])
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        starts = (builder.gep(arguments[0], [ir.IntType(64)(lane * WIDTH)]) for lane in range(WIDTH))
+        vectors, half = [load_vector(builder, start, ir.FloatType()) for start in starts], WIDTH // 2
+        zips = [[first + i // 2 + i % 2 * WIDTH for i in range(WIDTH)] for first in (0, half)]
+        for _ in range(4):
+            vectors = [shuffle(builder, vectors[i], vectors[i + half], z) for i in range(half) for z in zips]
+        levels = [vectors]
+        while len(levels[0]) > 1:
+            levels.insert(0, list(map(builder.fadd, levels[0][::2], levels[0][1::2])))
+
+        (total,) = levels[0]
+        rest = builder.fmul(arguments[1], builder.fadd(total, arguments[2]))
+        beyond, integers = builder.fsub(rest, total), context.get_value_type(INTEGERS)
+        column, turns = integers(None), list[Any]()
+        for level in levels[1:]:
+            lefts = level[::2]
+            for right in turns:
+                middle = len(lefts) // 2
+                lefts = [
+                    builder.select(right, *pair) for pair in zip(lefts[middle:], lefts[:middle], strict=True)
+                ]
+            turns.append(right := builder.fcmp_ordered(">=", rest, lefts[0]))
+            rest = builder.select(right, builder.fsub(rest, lefts[0]), rest)
+            column = builder.select(
+                right, builder.or_(column, integers([WIDTH // len(level)] * WIDTH)), column
+            )
+        return context.make_tuple(builder, result, (column, rest, beyond))
+
+    return result(totals, FLOATS, FLOATS), build
+
+
+@inlined
+def choose_rows(running_totals: NDArray[np.float32], n_rows: Any, columns: Any, rests: Any) -> Any:
+    """Bisect each lane's column, of `n_rows` weights. Returns the index of the weight: 16 row + column."""
+    step = np.int64(1)
+    while first_lane(n_rows > step) < WIDTH:
+        step *= 2
+    rows, origins = filled(np.int32, 0), lane_numbers() * WIDTH + columns
+    while step > 1:
+        step >>= 1
+        further = rows + step
+        inside = n_rows > further
+        before = gather(running_totals, where(inside, further - 1, 0) * ROW_STRIDE + origins)
+        rows = where(inside & (before <= rests), further, rows)
+    return rows * WIDTH + columns

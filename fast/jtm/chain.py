@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from kensan.fast.jtm import dense, sparse
 from kensan.fast.jtm.cell import Side, sweep_cell
+from kensan.fast.jtm.compiling import compiled
 from kensan.fast.jtm.joint import TRACE_NAMES, Tallies, fill_tallies, measure
 from kensan.fast.jtm.layout import Layout, document_groups
 from kensan.fast.jtm.learning import Evidence
-from kensan.fast.jtm.simd import compiled
 from kensan.fast.jtm.sweep import draw_masses, run_sweeps, start_cell
 from kensan.fast.jtm.tally import new_tally
 from kensan.inputs.corpus import Corpus

@@ -201,6 +201,8 @@ class TopicFit:
         )
         if settings.sweeps < self.sweeps_done:
             raise InputError(f"sweeps is the new total: it must be at least {self.sweeps_done}.")
+        if checkpoint is not None and not callable(checkpoint):
+            raise InputError(f"checkpoint must be a function that takes the fit, not {checkpoint!r}.")
         if not isinstance(checkpoint_seconds, Real) or not checkpoint_seconds >= 0:
             raise InputError(f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds!r}.")
         settings.check_storage(self.corpus)
@@ -229,7 +231,7 @@ class TopicFit:
 
     @classmethod
     def from_arrays(cls, corpus: Corpus, values: Mapping[str, Any]) -> "TopicFit":
-        """The inverse of :meth:`to_arrays`. It checks everything, so `values` may come from a damaged file."""
+        """The inverse of :meth:`to_arrays`. It checks everything, as `values` may be damaged."""
         from kensan.fast.jtm.model import JointTopicModel
 
         description, settings, snapshot = arrays.restore(corpus, values)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.jtm.cell import Side, tally_documents, tally_types
-from kensan.fast.jtm.simd import at, compiled, inlined
+from kensan.fast.jtm.compiling import compiled, inlined
+from kensan.fast.jtm.simd import at
 from kensan.fast.jtm.tally import Tally, drain_log_rising, log_rising
 from kensan.fast.jtm.workspace import Workspace
 

@@ -6,15 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.simd import compiled
+from kensan.fast.jtm.compiling import compiled, read_only
 from kensan.inputs.corpus import Corpus, Tokens
-
-
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Numba compiles anew for an array that differs only in being writeable, so inputs all go in one way."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @compiled
@@ -43,6 +36,7 @@ def _deal(by_frequency: Any, frequencies: Any, loads: Any, type_blocks: Any) -> 
 
 @compiled
 def _sort_by_block(ids: Any, offsets: Any, type_blocks: Any, cursors: Any, bounds: Any, order: Any) -> None:
+    """A stable counting sort within each document."""
     n_blocks = len(cursors)
     for document in range(len(offsets) - 1):
         ends = bounds[document * n_blocks + 1 :]
@@ -55,6 +49,20 @@ def _sort_by_block(ids: Any, offsets: Any, type_blocks: Any, cursors: Any, bound
             block = type_blocks[ids[position]]
             order[cursors[block]] = position
             cursors[block] += 1
+
+
+# NumPy's own indexing would first copy the order to 64 bits.
+@compiled
+def _gather(source: Any, order: NDArray[np.int32], target: Any) -> None:
+    for position in range(len(order)):
+        target[position] = source[np.uint32(order[position])]
+
+
+@compiled
+def _scatter(rows: Any, order: NDArray[np.int32], targets: Any) -> None:
+    for row in range(len(rows)):
+        for position in range(len(order)):
+            targets[row, np.uint32(order[position])] = rows[row, position]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,17 +92,32 @@ class Layout:
         _deal(np.argsort(-frequencies, kind="stable"), frequencies, per_block, type_blocks)
         bounds, order = np.zeros((len(offsets) - 1) * n_blocks + 1, np.int64), np.empty_like(ids)
         _sort_by_block(ids, offsets, type_blocks, per_block, bounds, order)
-        return cls(read_only(ids[order]), offsets, read_only(bounds), frequencies, type_blocks, order)
+        sorted_ids = np.empty_like(ids)
+        _gather(ids, order, sorted_ids)
+        return cls(read_only(sorted_ids), offsets, read_only(bounds), frequencies, type_blocks, order)
+
+    def row_starts(self, sizes: Any) -> NDArray[np.int64]:
+        """Where each type's row starts in a table, given the rows' sizes.
+
+        Rows go by block, so that threads keep to their own memory, and then commonest first, for the cache.
+        """
+        by_place = np.lexsort((-self.frequencies, self.type_blocks))
+        placed, starts = np.broadcast_to(sizes, len(by_place))[by_place], np.empty_like(by_place)
+        starts[by_place] = np.cumsum(placed) - placed
+        return starts
 
     def from_corpus_order(self, topics: NDArray[np.uint16]) -> NDArray[np.uint16]:
-        return topics.copy() if self.order is None else topics[self.order]
+        """A copy, in this layout's order."""
+        moved = topics.copy()
+        if self.order is not None:
+            _gather(read_only(np.ascontiguousarray(topics)), self.order, moved)
+        return moved
 
     def to_corpus_order(self, topics: NDArray[np.uint16]) -> NDArray[np.uint16]:
         """A copy, with the last axis in the corpus's order."""
-        if self.order is None:
-            return topics.copy()
-        restored = np.empty_like(topics)
-        restored[..., self.order] = topics
+        restored = topics.copy()
+        if self.order is not None:
+            _scatter(np.atleast_2d(topics), self.order, np.atleast_2d(restored))
         return restored
 
 

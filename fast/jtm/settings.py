@@ -18,7 +18,7 @@ MAX_SWEEPS = 10**9
 MAX_PARALLEL = 256
 MAX_SEED = 2**63 - 1
 #: Where the sparse kernel overtakes the dense one, on news and abstracts.
-MAX_DENSE_TOPICS = 256
+MAX_DENSE_TOPICS = 128
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:

@@ -13,43 +13,66 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.categorical import keep_total, locate
+from kensan.fast.jtm.categorical import add_compensated, choose_columns, choose_rows
+from kensan.fast.jtm.compiling import aligned_zeros, compiled, inlined
 from kensan.fast.jtm.layout import Layout
 from kensan.fast.jtm.simd import (
     WIDTH,
-    add_product,
-    aligned_zeros,
     at,
-    compiled,
     cumulative_sum,
-    decrement,
+    filled,
     first_lane,
-    gather,
-    inlined,
-    lanes_above,
-    lanes_equal,
     last,
     load,
+    look_up,
+    multiply_add,
     padded,
     prefetch,
     store,
-    zeros_for,
+    where,
 )
 from kensan.fast.jtm.tally import Tally, times_of
-from kensan.fast.jtm.workspace import MAX_LANES, Workspace, new_workspace
+from kensan.fast.jtm.workspace import Workspace, new_workspace
 
-N_LANES = 4
-# Each update of a sum of factors errs upward by this share, so rounding never takes it below the true sum.
-_ROUND_UP = 1.0 + 2.0**-50
+# The sums of factors are only ever bounds. This outweighs the rounding of a few updates.
+_ROUND_UP = 1.0 + 2.0**-20
+_STRETCH = 4 * WIDTH
 
 
 @inlined
-def _refresh_factor(work: Workspace, lane: int, topic: int) -> None:
-    entry = lane * len(work.alpha) + topic
-    count, factor, total = at(work.lane_counts, entry), at(work.lane_factors, entry), at(work.lane_sums, lane)
+def _refresh_factor(work: Workspace, lane: int, topic: int, change: int) -> None:
+    entry = work.wave.document_rows[lane] + topic
+    count, factor = at(work.lane_counts, entry), at(work.lane_factors, entry)
+    count[0] += change
     new = np.float32(count[0]) * at(work.scales, 0)[topic] + at(work.scaled_alpha, 0)[topic]
-    total[0] = total[0] * _ROUND_UP + (np.float64(new) - np.float64(factor[0]))
+    work.wave.factor_sums[lane] += new - factor[0]
     factor[0] = new
+
+
+@inlined
+def _search_factors(work: Workspace, lane: int, target: float) -> int:
+    """The topic in whose factor `target` falls. If it is past them all, tighten the bound on their sum."""
+    factors, width = at(work.lane_factors, work.wave.document_rows[lane]), len(work.alpha)
+    passed, start = 0.0, np.int64(0)
+    while start < width:
+        stretch = at(factors, start)
+        total = (load(stretch, 0) + load(stretch, WIDTH)) + (
+            load(stretch, 2 * WIDTH) + load(stretch, 3 * WIDTH)
+        )
+        size = last(cumulative_sum(total))
+        if target < passed + size:
+            break
+        passed += size
+        start += _STRETCH
+    while start < width:
+        sums = cumulative_sum(load(factors, start))
+        lane_found = first_lane(sums > target - passed)
+        if lane_found < WIDTH:
+            return start + lane_found
+        passed += last(sums)
+        start += WIDTH
+    work.wave.factor_sums[lane] = passed * _ROUND_UP
+    return work.n_topics
 
 
 @inlined
@@ -82,80 +105,93 @@ class SparseTable(NamedTuple):
     tag_topics: NDArray[np.uint16]
     tag_offsets: NDArray[np.int64]
 
-    def enter(table, work: Workspace, lane: int, document: int) -> int:
+    def enter(table, work: Workspace, lane: int, document: int) -> None:
         width = len(work.alpha)
-        counts, factors = at(work.lane_counts, lane * width), at(work.lane_factors, lane * width)
+        row = work.wave.document_rows[lane]
+        counts, factors = at(work.lane_counts, row), at(work.lane_factors, row)
         for start in range(0, width, WIDTH):
-            store(at(counts, start), 0)
+            store(counts, start, 0)
         _count_topics(counts, table.word_topics, table.word_offsets, document)
         _count_topics(counts, table.tag_topics, table.tag_offsets, document)
-        total = zeros_for(work.lane_sums)
+        total = filled(np.float32, 0)
         for start in range(0, width, WIDTH):
-            vector = load(at(counts, start)) * load(at(work.scales, start)) + load(
-                at(work.scaled_alpha, start)
+            vector = multiply_add(
+                load(counts, start), load(work.scales, start), load(work.scaled_alpha, start)
             )
-            store(at(factors, start), vector)
-            total = add_product(total, vector, 1)
-        at(work.lane_sums, 0)[lane] = last(cumulative_sum(total))
-        return lane
+            store(factors, start, vector)
+            total = total + vector
+        work.wave.factor_sums[lane] = last(cumulative_sum(total)) * (_ROUND_UP + width * 2.0**-27)
 
-    def expect(table, work: Workspace, token_type: int) -> None:
-        start = at(table.rows, 2 * token_type)[0]
-        prefetch(at(table.topics, start))
-        prefetch(at(table.topics, start + 2 * WIDTH))
-        prefetch(at(table.counts, start))
-        prefetch(at(table.counts, start + WIDTH))
-        prefetch(at(table.counts, start + 2 * WIDTH))
+    def expect(table, work: Workspace, lane: int, token_type: int) -> None:
+        work.wave.next_rows[lane] = at(table.rows, 2 * token_type)[0]
 
-    def take(table, work: Workspace, lane: int, token_type: int, topic: int) -> None:
+    def take(table, work: Workspace, lane: int, old: int) -> None:
         """The type's list keeps the token until `put`; `propose` discounts it on the way past."""
-        at(work.lane_counts, lane * len(work.alpha))[topic] -= 1
-        _refresh_factor(work, lane, topic)
+        wave = work.wave
+        wave.lengths[lane] = at(table.rows, 2 * wave.types[lane])[1]
+        wave.factor_sums[lane] *= np.float32(_ROUND_UP)
+        _refresh_factor(work, lane, old, -1)
 
-    def propose(
-        table, work: Workspace, lane: int, token_type: int, old: int, prior: Any, uniform: Any
-    ) -> int:
+    def propose(table, work: Workspace, lanes: int, uniforms: Any) -> None:
         """Draw k with weight f_k N_kw + f_k beta_w, and note the slots of the old and new topics."""
-        width, row = len(work.alpha), at(table.rows, 2 * token_type)
-        topics, counts, length = at(table.topics, row[0]), at(table.counts, row[0]), row[1]
-        factors, slots = at(work.lane_factors, lane * width), at(work.lane_slots, lane)
-        total, start, old_slot = zeros_for(work.sums), np.int64(0), np.int64(0)
-        while True:
-            listed = load(at(topics, start))
-            own = lanes_equal(listed, old)
-            old_slot = start + first_lane(own) if own else old_slot
-            total = add_product(total, gather(factors, listed), decrement(load(at(counts, start)), own))
-            if start + WIDTH >= length:
-                break
-            keep_total(work.sums, start, total)
-            start += WIDTH
-        slots[0] = old_slot
-        columns = cumulative_sum(total)
-        target = uniform * (last(columns) + prior * at(work.lane_sums, 0)[lane])
-        if target < last(columns):
-            slots[MAX_LANES] = locate(work.sums, length, columns, target)
-            return np.int64(topics[slots[MAX_LANES]])
+        wave, zeros, remaining = work.wave, filled(np.float32, 0), lanes
+        while remaining:
+            lane = first_lane(remaining)
+            remaining &= remaining - 1
+            topics, counts = at(table.topics, wave.type_rows[lane]), at(table.counts, wave.type_rows[lane])
+            factors, totals = (
+                at(work.lane_factors, wave.document_rows[lane]),
+                at(work.running_totals, lane * WIDTH),
+            )
+            total, carry, start, old_slot = zeros, zeros, np.int64(0), np.int64(0)
+            old, length = wave.olds[lane], wave.lengths[lane]
+            next_topics, next_counts = (
+                at(table.topics, wave.next_rows[lane]),
+                at(table.counts, wave.next_rows[lane]),
+            )
+            prefetch(next_topics, 0)
+            prefetch(next_counts, 0)
+            prefetch(next_counts, WIDTH)
+            prefetch(next_topics, 2 * WIDTH)
+            prefetch(next_counts, 2 * WIDTH)
+            prefetch(next_counts, 3 * WIDTH)
+            while True:
+                own, others = load(topics, start) == old, load(counts, start)
+                old_slot = start + first_lane(own) if own else old_slot
+                weights = look_up(factors, at(topics, start)) * where(own, others - 1, others)
+                total, carry = add_compensated(total, carry, weights)
+                if start + WIDTH >= length:
+                    break
+                store(totals, start * WIDTH, total)
+                start += WIDTH
+            store(wave.column_totals, lane * WIDTH, total)
+            wave.old_slots[lane] = old_slot
 
-        target = (target - last(columns)) / prior
-        total = zeros_for(work.sums)
-        for start in range(0, width, WIDTH):
-            total = add_product(total, load(at(factors, start)), 1)
-            keep_total(work.sums, start, total)
-        columns = cumulative_sum(total)
-        slots[MAX_LANES] = -1
-        return locate(work.sums, width, columns, target) if target < last(columns) else work.n_topics
+        priors, n_rows = load(wave.priors, 0), where(lanes, (load(wave.lengths, 0) + (WIDTH - 1)) >> 4, 0)
+        columns, rests, beyond = choose_columns(
+            at(wave.column_totals, 0), uniforms, priors * load(wave.factor_sums, 0)
+        )
+        store(wave.new_slots, 0, choose_rows(work.running_totals, n_rows, columns, rests))
+        store(wave.beyond, 0, beyond / priors)
+        for lane in range(WIDTH):
+            wave.proposals[lane] = at(table.topics, wave.type_rows[lane])[wave.new_slots[lane]]
+        remaining = lanes & (zeros <= beyond)
+        while remaining:
+            lane = first_lane(remaining)
+            remaining &= remaining - 1
+            wave.proposals[lane], wave.new_slots[lane] = _search_factors(work, lane, wave.beyond[lane]), -1
 
-    def put(table, work: Workspace, lane: int, token_type: int, old: int, new: int) -> None:
-        at(work.lane_counts, lane * len(work.alpha))[new] += 1
-        _refresh_factor(work, lane, new)
-        row, slots = at(table.rows, 2 * token_type), at(work.lane_slots, lane)
-        topics, counts = at(table.topics, row[0]), at(table.counts, row[0])
-        old_slot, new_slot = slots[0], slots[MAX_LANES]
+    def put(table, work: Workspace, lane: int, new: int) -> None:
+        wave = work.wave
+        _refresh_factor(work, lane, new, 1)
+        row = at(table.rows, 2 * wave.types[lane])
+        topics, counts = at(table.topics, wave.type_rows[lane]), at(table.counts, wave.type_rows[lane])
+        old_slot, new_slot = np.int64(wave.old_slots[lane]), np.int64(wave.new_slots[lane])
         if new_slot < 0:
             new_slot = np.int64(0)
-            while not lanes_above(load(at(topics, new_slot)), new):
+            while first_lane(load(topics, new_slot) > new) >= WIDTH:
                 new_slot += WIDTH
-            new_slot += first_lane(lanes_above(load(at(topics, new_slot)), new))
+            new_slot += first_lane(load(topics, new_slot) > new)
             if new_slot and topics[new_slot - 1] == new:
                 new_slot -= 1
             else:
@@ -172,13 +208,14 @@ class SparseTable(NamedTuple):
             row[1] -= 1
 
     def rescale(table, work: Workspace, topic: int) -> None:
-        for lane in range(N_LANES):
-            _refresh_factor(work, lane, topic)
+        for lane in range(WIDTH):
+            work.wave.factor_sums[lane] *= np.float32(_ROUND_UP)
+            _refresh_factor(work, lane, topic, 0)
 
     def tally_documents(table, work: Workspace, tally: Tally) -> None:
         counts = at(work.lane_counts, 0)
         for start in range(0, len(work.alpha), WIDTH):
-            store(at(counts, start), 0)
+            store(counts, start, 0)
         for document in range(len(table.word_offsets) - 1):
             _count_topics(counts, table.word_topics, table.word_offsets, document)
             _count_topics(counts, table.tag_topics, table.tag_offsets, document)
@@ -219,7 +256,7 @@ def new_tables(n_topics: int, layouts: list[Layout], topics: list[NDArray[np.uin
         # One slot for the end mark, and one for a new topic that is listed before the old one is dropped.
         capacities = padded(np.minimum(layout.frequencies, n_topics) + 2)
         rows = np.zeros((len(capacities), 2), np.int64)
-        rows[:, 0] = np.cumsum(capacities) - capacities
+        rows[:, 0] = layout.row_starts(capacities)
         listed, counts = (aligned_zeros(1, capacities.sum(), dtype)[0] for dtype in (np.uint16, np.int32))
         listed[:] = n_topics
         ends = np.zeros(n_topics + 1, np.int64)
@@ -231,4 +268,6 @@ def new_tables(n_topics: int, layouts: list[Layout], topics: list[NDArray[np.uin
 
 
 def workspace_for(n_topics: int) -> Workspace:
-    return new_workspace(n_topics, N_LANES, padded(n_topics + 1), np.float64)
+    work = new_workspace(n_topics, padded(n_topics + 1, _STRETCH))
+    work.wave["document_rows"] = np.arange(WIDTH) * len(work.alpha)
+    return work

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kensan.fast.jtm.chain import Chain, Topics
+from kensan.fast.jtm.compiling import read_only
 from kensan.fast.jtm.dense import count_by_document, count_by_type
-from kensan.fast.jtm.layout import read_only
 from kensan.fast.jtm.learning import update_prior
 from kensan.fast.jtm.settings import (
     MAX_PARALLEL,
@@ -94,7 +94,9 @@ class State:
 
     def _count(self, tokens: Tokens, topics: Topics) -> NDArray[np.int32]:
         counts = np.zeros((tokens.n_types, self.n_topics), np.int32)
-        count_by_type(read_only(tokens.ids), read_only(topics), counts)
+        count_by_type(
+            read_only(tokens.ids), read_only(topics), np.arange(tokens.n_types) * self.n_topics, counts
+        )
         return counts.T
 
     @cached_property

@@ -5,62 +5,79 @@ thread runs what, and continuing a fit needs no generator state.
 """
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy import uint64
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.simd import at, inlined
+from kensan.fast.jtm.compiling import inlined
+from kensan.fast.jtm.simd import WIDTH, at, filled, lane_numbers, load, store
 
+#: 16 generators side by side: their four words of state, then a vector of output and how much of it is used.
 type Stream = NDArray[np.uint64]
 
-STREAM_SIZE = 4
+STREAM_SIZE = 6 * WIDTH
+_OUTPUT, _USED = 4 * WIDTH, 5 * WIDTH
 
 
 @inlined
-def fill(stream: Stream, out: NDArray[np.uint64], size: int) -> None:
-    """Write `size` numbers of 64 random bits, by Doty-Humphrey's SFC64 (as ``numpy.random.SFC64``)."""
-    state = at(stream, 0)
-    a, b, c, counter = state[0], state[1], state[2], state[3]
-    for i in range(size):
-        bits = a + b + counter
-        counter += uint64(1)
-        a, b, c = b ^ (b >> uint64(11)), c + (c << uint64(3)), ((c << uint64(24)) | (c >> uint64(40))) + bits
-        at(out, 0)[i] = bits
-    state[0], state[1], state[2], state[3] = a, b, c, counter
+def _step(a: Any, b: Any, c: Any, counter: Any) -> Any:
+    bits = a + b + counter
+    return bits, (b ^ (b >> 11), c + (c << 3), ((c << 24) ^ (c >> 40)) + bits, counter + 1)
 
 
 @inlined
-def next_bits(stream: Stream) -> np.uint64:
-    out = at(stream, STREAM_SIZE)
-    fill(stream, out, 1)
-    return out[0]
+def _keep(stream: Stream, a: Any, b: Any, c: Any, counter: Any) -> None:
+    store(stream, 0, a)
+    store(stream, WIDTH, b)
+    store(stream, 2 * WIDTH, c)
+    store(stream, 3 * WIDTH, counter)
+
+
+@inlined
+def next_bits(stream: Stream) -> Any:
+    """64 random bits in each lane, by Doty-Humphrey's SFC64 (as ``numpy.random.SFC64``)."""
+    bits, state = _step(
+        load(stream, 0), load(stream, WIDTH), load(stream, 2 * WIDTH), load(stream, 3 * WIDTH)
+    )
+    _keep(stream, *state)
+    return bits
+
+
+@inlined
+def start_lanes(stream: Stream, key: np.uint64, first: Any, second: Any) -> None:
+    """Seed each lane from the key and two numbers, or two vectors of them."""
+    state = filled(np.uint64, key), filled(np.uint64, first), filled(np.uint64, second), filled(np.uint64, 1)
+    for _ in range(18):
+        state = _step(*state)[1]
+    _keep(stream, *state)
+    at(stream, _USED)[0] = WIDTH
 
 
 @inlined
 def start(stream: Stream, key: np.uint64, sweep: int, piece: int) -> None:
-    """Seed a stream, which is an array with one spare element after the generator's state."""
-    state = at(stream, 0)
-    state[0], state[1], state[2], state[3] = key, uint64(sweep), uint64(piece), uint64(1)
-    for _ in range(18):
-        next_bits(stream)
+    start_lanes(stream, key, sweep, lane_numbers() + piece * WIDTH)
 
 
 @inlined
-def high_uniform(bits: np.uint64) -> np.float32:
+def high_uniforms(bits: Any) -> Any:
     """Uniform on [0, 1), from the top 24 bits."""
-    return np.float32(np.int32(bits >> uint64(40))) * np.float32(2.0**-24)
+    return filled(np.int32, bits >> 40) * 2.0**-24
 
 
 @inlined
-def low_uniform(bits: np.uint64) -> float:
-    """Uniform on [0, 1), from the bottom 32 bits."""
-    return np.float64(np.int64(bits & uint64(0xFFFFFFFF))) * 2.0**-32
+def low_uniforms(bits: Any) -> Any:
+    """Uniform on (0, 1), from the 23 bits below bit 32."""
+    return ((filled(np.int32, bits) >> 9) + 0.5) * 2.0**-23
 
 
 @inlined
 def _open_uniform(stream: Stream) -> float:
-    return (np.float64(np.int64(next_bits(stream) >> uint64(12))) + 0.5) * 2.0**-52
+    used = np.int64(at(stream, _USED)[0]) % WIDTH
+    if not used:
+        store(stream, _OUTPUT, next_bits(stream) >> 12)
+    at(stream, _USED)[0] = used + 1
+    return (np.int64(at(stream, _OUTPUT)[used]) + 0.5) * 2.0**-52
 
 
 @inlined

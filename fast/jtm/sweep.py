@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from kensan.fast.jtm import streams
 from kensan.fast.jtm.cell import Side, sweep_cell
+from kensan.fast.jtm.compiling import compiled, inlined
 from kensan.fast.jtm.joint import Tallies, fill_tallies, measure
-from kensan.fast.jtm.simd import at, compiled, inlined
+from kensan.fast.jtm.simd import at
 from kensan.fast.jtm.workspace import Workspace
 
 

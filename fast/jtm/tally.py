@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.simd import at, inlined
+from kensan.fast.jtm.compiling import inlined
+from kensan.fast.jtm.simd import at
 
 #: Above this prior, differences of gamma functions cancel badly, and asymptotic series take over.
 LARGE_PRIOR = 1e4
@@ -35,14 +36,9 @@ def new_tally(prior: NDArray[np.float64], largest_counts: NDArray[np.int64]) -> 
 
 
 @inlined
-def component_of(prior: NDArray[np.float64], index: int) -> int:
-    return index if len(prior) > 1 else 0
-
-
-@inlined
 def times_of(tally: Tally, index: int) -> Any:
     """The tally, by count, for the topic or type `index`."""
-    return at(tally.times, at(tally.starts, 0)[component_of(tally.prior, index)])
+    return at(tally.times, at(tally.starts, 0)[index if len(tally.prior) > 1 else 0])
 
 
 @inlined

@@ -5,60 +5,75 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.categorical import new_sums
-from kensan.fast.jtm.simd import WIDTH, aligned_zeros, padded
+from kensan.fast.jtm.compiling import aligned_zeros
+from kensan.fast.jtm.simd import WIDTH
+from kensan.fast.jtm.streams import STREAM_SIZE
 
-#: The most documents that a thread sweeps side by side, one in each lane.
-MAX_LANES = WIDTH
-#: Types in use are flagged modulo this, so that the flags stay in the first-level cache.
-N_FLAGS = 4096
+#: A value for each lane, and so for each token of a wave. As one record they need only one register.
+WAVE = np.dtype(
+    [
+        (name, dtype, WIDTH)
+        for name, dtype in (
+            # The lane's next token, its type, and the end of the lane's document.
+            ("cursors", np.int32),
+            ("next_types", np.int32),
+            ("ends", np.int32),
+            # The token in hand.
+            ("positions", np.int32),
+            ("types", np.int32),
+            ("priors", np.float32),
+            ("olds", np.int32),
+            ("proposals", np.int32),
+            ("odds", np.float32),
+            # Where the table keeps the counts of the token's document and type.
+            ("document_rows", np.int64),
+            ("type_rows", np.int64),
+            ("next_rows", np.int64),
+            # For the sparse table.
+            ("lengths", np.int32),
+            ("old_slots", np.int32),
+            ("new_slots", np.int32),
+            ("factor_sums", np.float32),
+            ("beyond", np.float32),
+        )
+    ]
+    + [("column_totals", np.float32, WIDTH * WIDTH)]
+)
 
 
 class Workspace(NamedTuple):
     n_topics: int
-    n_lanes: int
-    #: By topic, padded with zeros to whole vectors.
+    wave: Any
+    stream: NDArray[np.uint64]
+    #: By topic, padded with zeros. A total is its floor plus its excess, and a scale is pi / denominator.
     alpha: NDArray[np.float32]
-    totals: NDArray[np.int32]
     floors: NDArray[np.int32]
-    denominators: NDArray[np.float64]
+    excesses: NDArray[np.int32]
+    denominators: NDArray[np.float32]
     scales: NDArray[np.float32]
     scaled_alpha: NDArray[np.float32]
-    #: Rows of `MAX_LANES` integers: where each lane is, and the tokens of the wave.
-    cursors: NDArray[np.int64]
-    flags: NDArray[np.uint8]
-    stream: NDArray[np.uint64]
-    bits: NDArray[np.uint64]
-    sums: NDArray[Any]
-    #: By lane and topic, for a table that keeps no counts by document.
+    running_totals: NDArray[np.float32]
+    #: By lane and topic, for the sparse table.
     lane_counts: NDArray[np.int32]
     lane_factors: NDArray[np.float32]
-    lane_sums: NDArray[np.float64]
-    lane_slots: NDArray[np.int64]
 
 
-def new_workspace(n_topics: int, n_lanes: int, width: int, sum_type: type) -> Workspace:
-    alpha, scales, scaled_alpha = aligned_zeros(3, width, np.float32)
-    totals, floors = aligned_zeros(2, width, np.int32)
-    stream, bits = aligned_zeros(2, MAX_LANES, np.uint64)
-    doubles = aligned_zeros(1, width + MAX_LANES, np.float64)[0]
-    integers = aligned_zeros(10, MAX_LANES, np.int64)
+def new_workspace(n_topics: int, width: int) -> Workspace:
+    floats, integers = (
+        aligned_zeros(4 + 2 * WIDTH, width, np.float32),
+        aligned_zeros(2 + WIDTH, width, np.int32),
+    )
     return Workspace(
         n_topics=n_topics,
-        n_lanes=n_lanes,
-        alpha=alpha,
-        totals=totals,
-        floors=floors,
-        denominators=doubles[:width],
-        scales=scales,
-        scaled_alpha=scaled_alpha,
-        cursors=integers[:8],
-        flags=aligned_zeros(1, N_FLAGS, np.uint8)[0],
-        stream=stream,
-        bits=bits,
-        sums=new_sums(padded(width), sum_type),
-        lane_counts=aligned_zeros(n_lanes, width, np.int32),
-        lane_factors=aligned_zeros(n_lanes, width, np.float32),
-        lane_sums=doubles[width:],
-        lane_slots=integers[8:],
+        wave=aligned_zeros(1, 1, WAVE)[0, 0],
+        stream=aligned_zeros(1, STREAM_SIZE, np.uint64)[0],
+        alpha=floats[0],
+        floors=integers[0],
+        excesses=integers[1],
+        denominators=floats[1],
+        scales=floats[2],
+        scaled_alpha=floats[3],
+        running_totals=floats[4 : 4 + WIDTH].ravel(),
+        lane_counts=integers[2:].ravel(),
+        lane_factors=floats[4 + WIDTH :].ravel(),
     )

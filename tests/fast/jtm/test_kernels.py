@@ -1,0 +1,204 @@
+"""The compiled sweep against the conditional as the book writes it."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numba import njit
+from scipy import special, stats
+
+from kensan import Corpus
+from kensan.fast import State
+from kensan.fast.jtm import cell, streams
+from kensan.fast.jtm.chain import Chain
+from kensan.fast.jtm.simd import lane_numbers, store
+from kensan.inputs.priors import Priors
+from kensan.reference.jtm import collapsed
+
+FALSE_ALARM = 1e-5
+
+
+def random_state(n_topics, vectors):
+    rng = np.random.default_rng(n_topics)
+    words = [(rng.zipf(1.3, rng.integers(0, 80)) % 150).tolist() for _ in range(60)]
+    tags = [rng.integers(5, size=rng.integers(4)).tolist() for _ in words]
+    corpus = Corpus.from_ids(words, tags, n_word_types=160, n_tag_types=6)
+    priors = Priors(*(rng.uniform(0.02, 0.5, size if vectors else None) for size in (n_topics, 160, 6)))
+    return State(
+        corpus, n_topics, priors, *(rng.integers(n_topics, size=len(t)) for t in (corpus.words, corpus.tags))
+    )
+
+
+def replay(state, sweep):
+    """Each draw's conditional and outcome."""
+    doc_topic, draws = state.doc_topic, []
+    sides = {
+        "words": (
+            state.corpus.words,
+            state.topic_word,
+            state.priors.beta,
+            state.word_topics,
+            sweep.state.word_topics,
+        ),
+        "tags": (
+            state.corpus.tags,
+            state.topic_tag,
+            state.priors.gamma,
+            state.tag_topics,
+            sweep.state.tag_topics,
+        ),
+    }
+    for played in sweep.rounds:
+        tokens, counts, prior, old, new = sides[played.side]
+        prior, documents = np.full(tokens.n_types, prior), tokens.documents
+        for token in played.order:
+            document, kind = documents[token], tokens.ids[token]
+            doc_topic[document, old[token]] -= 1
+            counts[old[token], kind] -= 1
+            block = played.type_blocks == played.type_blocks[kind]
+            weights = (doc_topic[document] + state.priors.alpha) * (counts[:, kind] + prior[kind])
+            weights *= played.masses[:, played.type_blocks[kind]] / (counts @ block + prior @ block)
+            draws.append((weights / weights.sum(), new[token]))
+            doc_topic[document, new[token]] += 1
+            counts[new[token], kind] += 1
+    return draws
+
+
+@pytest.mark.parametrize("kernel", ["dense", "sparse"])
+@pytest.mark.parametrize(("n_topics", "blocks"), [(2, 1), (16, 3), (17, 1), (64, 2), (128, 1), (300, 2)])
+def test_every_token_is_drawn_once_from_its_conditional(kernel, n_topics, blocks):
+    state, draws = random_state(n_topics, vectors=blocks > 1), []
+    for seed in range(2):
+        sweep = state.sweep(seed, kernel, blocks)
+        for side in ("words", "tags"):
+            order = np.concatenate([played.order for played in sweep.rounds if played.side == side])
+            assert sorted(order) == list(range(len(getattr(state.corpus, side))))
+        draws += replay(state, sweep)
+        state = sweep.state
+    rng = np.random.default_rng(0)
+    by_label = [p[:k].sum() + p[k] * rng.random() for p, k in draws]
+    by_size = [p[p < p[k]].sum() + p[p == p[k]].sum() * rng.random() for p, k in draws]
+    assert min(stats.kstest(ranks, "uniform").pvalue for ranks in (by_label, by_size)) > FALSE_ALARM
+
+
+@pytest.mark.parametrize("kernel", ["dense", "sparse"])
+@pytest.mark.parametrize("vectors", [False, True])
+def test_log_joint_and_prior_updates_match_the_reference(kernel, vectors):
+    state = random_state(40, vectors)
+    arguments = state.corpus, 40, state.priors, state.word_topics, state.tag_topics
+    assert state.log_joint(kernel) == pytest.approx(collapsed.log_joint(*arguments), rel=1e-12)
+    updated, expected = state.update_priors(kernel), collapsed.update_priors(*arguments)
+    for name in ("alpha", "beta", "gamma"):
+        np.testing.assert_allclose(getattr(updated, name), getattr(expected, name), rtol=1e-10)
+
+
+def test_huge_priors_keep_their_digits():
+    corpus = Corpus.from_ids([[0, 0, 0, 1]], n_word_types=10_000)
+    state = State(corpus, 1, Priors(1e6, 1e6, 1), [0, 0, 0, 0])
+    exact = np.log(np.array([1e6, 1e6 + 1, 1e6 + 2, 1e6]) / (1e10 + np.arange(4))).sum()
+    assert state.log_joint() == pytest.approx(exact, rel=1e-13)
+
+
+@njit
+def count_proposals(side, work, token, counts):
+    """Put one token in every lane, and propose for it with each of the 2^24 uniforms."""
+    for topic in range(work.n_topics):
+        cell._set_floor(side, work, 0, topic, side.totals[0, topic] - (topic == side.topics[token]))
+    wave = work.wave
+    for lane in range(16):
+        cell.enter(side.table, work, lane, 0)
+        cell._expect(side, work, lane, token)
+        wave.types[lane], wave.type_rows[lane] = wave.next_types[lane], wave.next_rows[lane]
+        wave.olds[lane], wave.priors[lane] = side.topics[token], side.prior[0]
+        if lane == 0 or wave.document_rows[lane]:  # the dense table's lanes share the counts
+            cell.take(side.table, work, lane, np.int64(side.topics[token]))
+    for start in range(0, 2**24, 16):
+        cell.propose(side.table, work, 2**16 - 1, (lane_numbers() + start) * 2.0**-24)
+        for lane in range(16):
+            counts[wave.proposals[lane]] += 1
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("kernel", "n_topics"), [("dense", 128), ("dense", 600), ("sparse", 600)])
+@pytest.mark.parametrize("alpha", [1e-6, 1e-3, 0.1])
+def test_no_probability_is_off_by_one_in_a_million(kernel, n_topics, alpha):
+    # One topic holds nearly all the weight and many equal crumbs follow it: the worst case for rounding.
+    corpus = Corpus.from_ids([[0] * 300, [0] * (n_topics - 1), [1] * 5000], n_word_types=2)
+    topics = np.concatenate([np.zeros(300), np.arange(1, n_topics), np.arange(5000) % n_topics]).astype(
+        np.uint16
+    )
+    state = State(corpus, n_topics, Priors(alpha, 0.01, 1), topics)
+    chain = Chain(corpus, n_topics, state.priors, (topics, topics[:0]), kernel)
+    work = chain.workspaces[0]
+    counts = np.zeros(len(work.alpha), np.int64)
+    count_proposals(chain.sides[0], work, 0, counts)
+
+    own = np.arange(n_topics) == 0
+    denominators = state.topic_word.sum(axis=1) - own + 0.02
+    exact = (state.doc_topic[0] - own + alpha) * (state.topic_word[:, 0] - own + 0.01) / denominators
+    accepted = counts[:n_topics] * work.denominators[:n_topics].astype(float) / denominators
+    np.testing.assert_allclose(accepted / accepted.sum(), exact / exact.sum(), rtol=0, atol=1e-6)
+
+
+@njit
+def generate(stream, bits, shape, logs):
+    streams.start(stream, np.uint64(2**63 + 5), 7, 3)
+    for start in range(0, bits.size, 16):
+        store(bits, start, streams.next_bits(stream))
+    for i in range(len(logs)):
+        logs[i] = streams.log_gamma_variate(stream, shape)
+
+
+@pytest.mark.parametrize("shape", [1e-10, 0.05, 1.0, 7.5, 1e9])
+def test_streams_are_sfc64_and_gamma_draws_follow_their_law(shape):
+    bits, logs = np.empty((5, 16), np.uint64), np.empty(50_000)
+    generate(np.zeros(streams.STREAM_SIZE, np.uint64), bits, shape, logs)
+    for lane in (0, 15):
+        generator = np.random.SFC64()
+        seed = np.array([2**63 + 5, 7, 3 * 16 + lane, 1], np.uint64)
+        generator.state = {**generator.state, "state": {"state": seed}}
+        assert bits[:, lane].tolist() == generator.random_raw(23)[18:].tolist()
+    tiny = np.exp(
+        np.minimum(shape * logs - special.gammaln(shape + 1), 0)
+    )  # the CDF where the draw underflows
+    ranks = np.where(logs < -500, tiny, special.gammainc(shape, np.exp(logs)))
+    assert stats.kstest(ranks, "uniform").pvalue > FALSE_ALARM
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2,+fma"), ("generic", "")])
+def test_the_kernels_stay_right_without_avx512(cpu, features, tmp_path):
+    if cpu == "haswell" and os.uname().machine != "x86_64":
+        pytest.skip("this is not an x86 machine")
+    environment = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    chosen = "(drawn_once and (17 or 300)) or exact_posterior_mean"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-k",
+        chosen,
+        __file__,
+        __file__.replace("kernels", "inference"),
+    ]
+    run = subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
+
+
+def test_a_second_process_compiles_nothing():
+    script = """
+from numba.core import event
+from kensan import Corpus
+from kensan.fast import JointTopicModel
+
+corpus = Corpus.from_tokens([["a", "b"], ["b"]], [["x"], []])
+with event.install_recorder("numba:compile") as compiles:
+    for kernel in ("dense", "sparse"):
+        JointTopicModel(2).fit(corpus, 20, kernel=kernel, blocks=2).infer(corpus)
+print(len(compiles.buffer))
+"""
+    exec(script, {})
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
