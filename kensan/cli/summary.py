@@ -130,6 +130,8 @@ def readable(value: Any) -> str:
         return "yes" if value else "no"
     if pd.isna(value):
         return ""
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float):
         return f"{value:,.1f}" if 1e3 <= abs(value) < 1e12 else f"{value:#.4g}"
     return f"{value:,}" if isinstance(value, int) else printable(str(value))

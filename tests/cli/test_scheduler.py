@@ -18,6 +18,7 @@ import kensan
 from kensan.cli import scheduler
 from kensan.cli.app import app
 from kensan.fast import JointTopicModel
+from kensan.validation import power
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
@@ -77,8 +78,10 @@ def test_chains_give_the_same_draws_though_a_worker_dies(cluster, tmp_path):
 
 
 @pytest.mark.thorough
-def test_the_power_study_gives_the_same_tables_though_a_worker_dies(cluster):
-    study = "power", "gp", "--seeds", "1", "--no-thorough"
+def test_the_power_study_gives_the_same_tables_though_a_worker_dies(cluster, monkeypatch):
+    whole_plan = power._plan
+    monkeypatch.setattr(power, "_plan", lambda *arguments: [batch[:2] for batch in whole_plan(*arguments)])
+    study = "power", "jtm", "--seeds", "2", "--control-runs", "2", "--no-thorough"
     there, here = run_and_lose_a_worker(cluster, *study), CliRunner().invoke(app, study)
     assert there.exit_code == 0, there.output
     assert there.stdout == here.stdout
