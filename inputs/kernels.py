@@ -108,7 +108,8 @@ class Leaf(Kernel):
 
     def __repr__(self) -> str:
         given = {
-            item.name: getattr(self, item.name) for item in sorted(fields(self), key=lambda f: f.kw_only)
+            item.name: getattr(self, item.name)
+            for item in sorted(fields(self), key=lambda f: bool(f.kw_only))
         }
         shown = ", ".join(f"{name}={value!r}" for name, value in given.items() if value not in (None, ()))
         return f"{type(self).__name__}({shown})"

@@ -27,6 +27,7 @@ def resident(field: str) -> int:
 
 def once(call: Callable[[], Any]) -> Measured:
     """One call, and how far it raises resident memory."""
+    time.sleep(0.1)  # JAX frees its buffers in the background, which would hide the next call's
     Path("/proc/self/clear_refs").write_text("5")  # forget the earlier peak
     before, start = resident("VmRSS"), time.perf_counter()
     result = call()

@@ -28,6 +28,9 @@ _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 compiled: Any = partial(njit, cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 inlined: Any = partial(compiled, cache=False, forceinline=True, no_cpython_wrapper=True)
 
+# Callers pass no typing context, which Numba's own annotations do not allow for.
+_intrinsic: Any = intrinsic
+
 
 class Lanes(types.Type):
     """The type, as Numba sees it."""
@@ -68,12 +71,12 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _unary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, a: (lanes(a), _lowering(emit)))
+    return _intrinsic(lambda _, a: (lanes(a), _lowering(emit)))
 
 
 def _choice(comparison: str) -> Any:
     lower = _lowering(lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b))
-    return intrinsic(lambda _, a, b: (lanes(a, b), lower))
+    return _intrinsic(lambda _, a, b: (lanes(a, b), lower))
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
@@ -114,7 +117,7 @@ power_of_two = _unary(_power_of_two)
 exponent_of = _unary(_exponent)
 
 
-@intrinsic
+@_intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
@@ -137,7 +140,7 @@ def _mask(builder: Any, j: Any, start: Any, stop: Any) -> Any:
     return builder.and_(started, builder.icmp_signed("<", lane, _repeat(builder, builder.sub(stop, j))))
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, matrix: Any, i: Any, j: Any) -> Any:
     """``matrix[i, j:j + WIDTH]``, unchecked."""
 
@@ -147,7 +150,7 @@ def load(_: Any, matrix: Any, i: Any, j: Any) -> Any:
     return lanes(matrix, types.intp, types.intp), lower
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, matrix: Any, i: Any, j: Any, vector: Any) -> Any:
     """``matrix[i, j:j + WIDTH] = vector``, unchecked."""
 
@@ -157,7 +160,7 @@ def store(_: Any, matrix: Any, i: Any, j: Any, vector: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, lanes), lower
 
 
-@intrinsic
+@_intrinsic
 def load_between(_: Any, matrix: Any, i: Any, j: Any, start: Any, stop: Any) -> Any:
     """Like ``load``, reading only the columns from ``start`` to before ``stop``. Other lanes are 0."""
 
@@ -168,7 +171,7 @@ def load_between(_: Any, matrix: Any, i: Any, j: Any, start: Any, stop: Any) -> 
     return lanes(matrix, *[types.intp] * 4), lower
 
 
-@intrinsic
+@_intrinsic
 def store_between(_: Any, matrix: Any, i: Any, j: Any, start: Any, stop: Any, vector: Any) -> Any:
     """Like ``store``, writing only the columns from ``start`` to before ``stop``."""
 

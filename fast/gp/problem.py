@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kensan.fast.gp import data, means
 from kensan.fast.gp.covariance import BLOCK
@@ -35,7 +36,7 @@ class Layout:
             vector[place] = parameters[name]
         return vector
 
-    def name(self, vector: Array) -> dict[str, Any]:
+    def name(self, vector: NDArray[Any]) -> dict[str, Any]:
         return {
             name: float(vector[place]) if isinstance(place, int) else vector[place]
             for name, place in self.places.items()

@@ -99,7 +99,7 @@ def _mixture(components: Iterator[Prediction]) -> Prediction:
         step = component.mean - mean
         mean += step / n
         spread += component.variance + (1 - 1 / n) * step**2
-        if joint is not None:
+        if joint is not None and component.covariance is not None:
             joint += component.covariance + (1 - 1 / n) * np.outer(step, step)
     return Prediction(mean, spread / n, None if joint is None else joint / n)
 
