@@ -19,7 +19,7 @@ extensions = [
     "sphinx.ext.autosummary",
     "sphinx.ext.viewcode",
 ]
-exclude_patterns = ["_build"]
+exclude_patterns = ["_build", "source/modules.rst"]
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 
@@ -39,9 +39,11 @@ add_module_names = False
 default_role = "code"
 # A link to our own code must resolve. There is no inventory of other projects to link to offline.
 nitpicky = True
-nitpick_ignore_regex = [("py:.*", r"(?!kensan\.).*")]
+nitpick_ignore_regex = [("py:.*", r"(?!kensan\.).*|.*\._\w+")]
 
 html_math_renderer = "mathml"
+
+_LAZY_PACKAGES = ("kensan", "kensan.fast", "kensan.inputs", "kensan.validation")
 
 
 def _write_mathml(translator, node):
@@ -52,5 +54,12 @@ def _write_mathml(translator, node):
     raise nodes.SkipNode
 
 
+def _skip_borrowed(app, what, name, member, skip, options):
+    """Lazy exports are documented where they are defined, and scikit-learn's routing methods not at all."""
+    exported = what == "module" and app.env.current_document.autodoc_module in _LAZY_PACKAGES
+    return True if exported or (name.startswith("set_") and name.endswith("_request")) else None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", _skip_borrowed)
     app.add_html_math_renderer("mathml", (_write_mathml, None), (_write_mathml, None))

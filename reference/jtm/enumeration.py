@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp
 
 from kensan.inputs.corpus import Corpus
@@ -58,7 +58,7 @@ def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> Exact
 
 
 def _normalise(
-    corpus: Corpus, n_topics: int, priors: Priors, states: NDArray[np.int32], log_copies: ArrayLike
+    corpus: Corpus, n_topics: int, priors: Priors, states: NDArray[np.int32], log_copies: NDArray | float
 ) -> ExactPosterior:
     n_words = len(corpus.words)
     cells = len(states) * n_topics * (corpus.n_documents + corpus.words.n_types + corpus.tags.n_types)

@@ -54,7 +54,8 @@ def check_calibration(tags: bool, context: Context) -> Dialogue:
     test = JointTest(
         [Means([f"mean rank of {name}" for name in names], half, sd, ranks, 1)], context.level / 2
     )
-    findings = test.findings() | {"evidence": Ranks(dict(zip(names, ranks.T, strict=True)))}
+    findings = test.findings()
+    findings["evidence"] = Ranks(dict(zip(names, ranks.T, strict=True)))
     p_value, summary = test.p_value, "The true assignments rank too high or too low among the draws."
     if correlation <= MAX_CORRELATION_FOR_SPREAD and (flatness := _flatness(ranks)).min() < p_value:
         p_value, summary = flatness.min(), f"The ranks of {names[flatness.argmin()]} are not uniform."

@@ -137,4 +137,4 @@ def _parameters(space: StateSpace, draws: Draws) -> list[Means]:
 
 
 def _independent(means: Means) -> bool:
-    return BATCH_LENGTH * means.autocorrelation_time.max() <= means.batch_size
+    return BATCH_LENGTH * float(means.autocorrelation_time.max()) <= means.batch_size

@@ -37,7 +37,7 @@ def diagnose(chains: Sequence[Chain]) -> tuple[str, ...]:
     if any(chain.stuck for chain in chains) and (fitting := _by_movement(chains)):
         return fitting
     observed = _Deviation(chains)
-    misfits = {}
+    misfits: dict[str, float] = {}
     for prior, name in enumerate(PRIOR_NAMES):
         by_factor = observed.misfit([(_rescaled(chain.fixture, prior), 0.0) for chain in chains])
         factor = np.exp(LOG_FACTORS[by_factor.argmin()])
@@ -53,7 +53,7 @@ def diagnose(chains: Sequence[Chain]) -> tuple[str, ...]:
             if long == lengths[-1]:
                 # Where a mutant shows nothing it is exact, and its noise could only fit by luck.
                 signatures = [(x, v) if np.mean(x**2) > 1.7 * v else (0 * x, 0.0) for x, v in signatures]
-            misfit = observed.misfit(signatures)
+            misfit = float(observed.misfit(signatures))
             if not observed.allows(misfit, blur=max(np.divide([v for _, v in signatures], observed.noise))):
                 break
         else:
@@ -77,7 +77,7 @@ class _Deviation:
             [(((x - y) ** 2).sum(axis=-1) - len(x) * (u + v)) / u for x, u, (y, v) in terms], axis=0
         )
 
-    def allows(self, misfit: NDArray[np.float64], blur: float) -> bool:
+    def allows(self, misfit: float, blur: float) -> bool:
         """`blur` is the noise of the prediction, relative to that of the chains."""
         chance = 4 * np.sqrt(2 * sum(map(len, self.means))) * (1 + blur)
         return bool(misfit < UNEXPLAINED * self.size + chance)

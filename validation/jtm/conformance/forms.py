@@ -52,7 +52,7 @@ def count_moves(problem: Problem, draws: Draws) -> dict[str, int]:
     if "word_topics" in draws:
         moves = [(draws[name][1:] != draws[name][:-1]).sum(axis=0) for name in ("word_topics", "tag_topics")]
         return dict(zip(token_names(problem), np.concatenate(moves).tolist(), strict=True))
-    parts = {}
+    parts: dict[str, int] = {}
     for name, table in draws.items():
         rows, axis = (table.swapaxes(1, 2), "column") if name.startswith("topic_") else (table, "row")
         changes = (rows[1:] != rows[:-1]).any(axis=-1).sum(axis=0)

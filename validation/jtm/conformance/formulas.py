@@ -1,5 +1,6 @@
 """The tasks that have one right answer: the log joint, the estimates and the update of the priors."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,21 +41,19 @@ def check_formula(task: str, tags: bool, vectors: bool, context: Context) -> Dia
     gaps = [_worst_gap(reply, right_answer(request)) for request, reply in answered]
     # The first failure is the smallest.
     i = next((i for i, gap in enumerate(gaps) if gap[0] > 1), gaps.index(max(gaps)))
-    ratio, *where = gaps[i]
+    ratio, quantity, expected, observed = gaps[i]
+    found = Result(Verdict.PASS, "", quantity, expected, observed, ratio, "x tolerance")
     if ratio <= 1:
         summary = f"Right on {len(answered)} corpora."
         summary += f" Declined {len(reasons)} more: {reasons[0]}" if reasons else ""
-        detectable = f"{RELATIVE_TOLERANCE:g} relative"
-        return Result(Verdict.PASS, summary, *where, ratio, "x tolerance", detectable)
+        return replace(found, summary=summary, detectable=f"{RELATIVE_TOLERANCE:g} relative")
     mistakes = tuple(
         mutant.description
         for mutant in FORMULA_MUTANTS
         if all(_worst_gap(reply, mutant.answer(request))[0] <= 1 for request, reply in answered)
     )
     summary = f"Wrong on {sum(gap[0] > 1 for gap in gaps)} of {len(answered)} corpora."
-    return Result(
-        Verdict.FAIL, summary, *where, ratio, "x tolerance", request=answered[i][0], mistakes=mistakes
-    )
+    return replace(found, verdict=Verdict.FAIL, summary=summary, request=answered[i][0], mistakes=mistakes)
 
 
 def formula_requests(task: str, tags: bool, vectors: bool, rng: np.random.Generator) -> list[Request]:

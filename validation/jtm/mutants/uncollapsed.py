@@ -101,7 +101,7 @@ def _gibbs(
             mass = 0.0
             for k in range(n_topics):
                 mass = cumulative[k] = mass + theta[theta_at[i, k]] * values[phi_at[i, k]]
-            k = topics[i] = np.searchsorted(cumulative, rng.random() * mass)
+            k = topics[i] = int(np.searchsorted(cumulative, rng.random() * mass))
             shape[theta_at[i, k]] += 1
             shape[phi_at[i, k]] += 1
         if sweep >= 0 and (sweep + 1) % thin == 0:
