@@ -21,9 +21,9 @@ _SEEDS = 1500
 
 
 def _trained(n_topics: int, rng: np.random.Generator) -> tuple[TopicFit, Parameters]:
-    """A fit with a lopsided alpha, beside the reference's estimates from its last state."""
-    corpus = simulated(rng, 100, 6, 4)
-    model = JointTopicModel(n_topics, rng.uniform(0.5, 3, n_topics) / n_topics, 2.0, 1.5)
+    """A fit in which lopsided priors weigh as well as counts, beside the reference's estimates."""
+    corpus = simulated(rng, 20, 6, 4)
+    model = JointTopicModel(n_topics, rng.uniform(0.5, 3, n_topics) / n_topics, rng.uniform(1, 6, 6), 1.5)
     fit = model.fit(corpus, 10, seed=draw_seed(rng), progress=False)
     return fit, estimates(corpus, n_topics, fit.priors, fit.state.word_topics, fit.state.tag_topics)
 

@@ -20,7 +20,7 @@ from kensan.validation.jtm.agreement import (
     prediction,
     replay,
 )
-from kensan.validation.jtm.agreement.summaries import summaries
+from kensan.validation.jtm.agreement.summaries import diagnostics, summaries
 from kensan.validation.jtm.agreement.ties import Tie
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.results import Result
@@ -54,6 +54,7 @@ def checks(thorough: bool, corpus: Corpus | None = None) -> list[Check]:
         Check("jtm.new_documents.held_out", prediction.held_out, weight=1),
         Check("jtm.new_documents.scores", prediction.scores),
         Check("jtm.summaries", summaries),
+        Check("jtm.diagnostics", diagnostics),
         *_full_size(corpus),
         *_against_pymc(slices[0] if slices else corpora.SMALL, thorough),
     ]

@@ -33,3 +33,28 @@ def summaries(context: Context) -> Result:
             "stability": (fit.stability()["stability"], np.mean(similarities, axis=0)),
         },
     )
+
+
+def diagnostics(context: Context) -> Result:
+    """A lone chain gets its R-hat from its two halves."""
+    from arviz_stats.base import array_stats
+
+    corpus, model = simulated(context.rng, 10, 8, 4), JointTopicModel(3, 0.5, 0.4, 0.6)
+    quantities = {}
+    for chains in (1, 2, 3):
+        fit = model.fit(
+            corpus, 80, chains=chains, seed=draw_seed(context.rng), keep_assignments=True, progress=False
+        )
+        trace = log_joint(corpus, model.n_topics, fit.priors, fit.word_topic_draws, fit.tag_topic_draws)
+        found = fit.diagnostics().loc["log_joint"]
+        # Ranks would turn rounding into a visible difference, so they are taken of fast's own trace.
+        ranked = fit.traces["log_joint"]
+        right = {
+            "mean": trace.mean(),
+            "r_hat": array_stats.rhat(ranked.reshape(max(chains, 2), -1)),
+            "ess_bulk": array_stats.ess(ranked, method="bulk"),
+            "ess_tail": array_stats.ess(ranked, method="tail", prob=0.05),
+        }
+        quantities[f"log joint of {chains} chains"] = ranked, trace
+        quantities |= {f"{name} of {chains} chains": (found[name], value) for name, value in right.items()}
+    return compare_values("R-hat and ESS are ArviZ's, over every chain", quantities)

@@ -97,14 +97,14 @@ def test_masses_set_to_their_means_fail_the_replay(suite, monkeypatch):
 
 
 def test_inference_with_the_wrong_prior_fails(suite, monkeypatch):
-    merge = inference._merge
+    list_topics = inference._list_topics
 
-    def faulty(state, corpus):
-        documents = merge(state, corpus)
-        documents.alpha[:] *= 1.1
-        return documents
+    def faulty(state):
+        lists, numbers = list_topics(state)
+        lists.alpha[:] *= 1.5
+        return lists, numbers
 
-    monkeypatch.setattr(inference, "_merge", faulty)
+    monkeypatch.setattr(inference, "_list_topics", faulty)
     assert len(failures(suite, r"new_documents\.(theta|held_out)$")) == 2
 
 
