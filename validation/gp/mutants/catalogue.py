@@ -20,4 +20,4 @@ def _variant(kind: type[PlainGP]) -> Variant:
 
 MISTAKES = (*_defined_in(kernel_mistakes), *_defined_in(algebra_mistakes))
 MUTANTS = tuple(map(_variant, MISTAKES))
-CONTROLS = tuple(map(_variant, [PlainGP, *_defined_in(controls)]))
+CONTROLS = (_variant(PlainGP), *map(_variant, _defined_in(controls)))
