@@ -58,7 +58,7 @@ def _plain_vocabulary(vocabulary: Iterable[Any]) -> tuple[Token, ...]:
 
 def _read_only(values: NDArray[Any], dtype: type) -> NDArray[Any]:
     # Compiled code trusts these arrays, so they must stay as they were when checked.
-    frozen = np.ascontiguousarray(values, dtype)
+    frozen: NDArray[Any] = np.ascontiguousarray(values, dtype)
     if frozen is values and frozen.flags.writeable:
         frozen = frozen.copy()
     frozen.flags.writeable = False

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from statistics import median, stdev
 
@@ -18,8 +17,6 @@ from kensan.inputs.priors import Priors
 
 #: Every chain starts at random and runs in LEGS legs of LEG sweeps.
 LEGS, LEG = 5, 6
-#: Past this, tomotopy is several times slower than MALLET and its speed is steady: it gets a sweep a leg.
-TOMOTOPY_FULL_TOPICS = 100
 REPEATS, NEW_DOCUMENTS = 3, 1000
 
 
@@ -27,6 +24,11 @@ def table(title: str, header: list[str], rows) -> None:
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def tomotopy_leg(n_topics: int) -> int:
+    """With many topics tomotopy is slower than MALLET, and its speed is steady: one sweep a leg will do."""
+    return LEG if n_topics <= 100 else 1
 
 
 def untagged(corpus: Corpus) -> Corpus:
@@ -51,7 +53,11 @@ class Bench:
     def trained(self, name: str, n_topics: int):
         """Kensan's fit and tomotopy's model, from `sweeps` if that has run."""
         if (name, n_topics) not in self.fits:
-            self._race(name, n_topics)
+            corpus = untagged(self.corpora[name])
+            ours, tomotopy = Kensan(corpus, n_topics), Tomotopy(corpus, n_topics)
+            ours.sweep(LEGS * LEG)
+            tomotopy.sweep(LEGS * tomotopy_leg(n_topics))
+            return ours.fit, tomotopy.model
         return self.fits[name, n_topics], self.tomotopy[name, n_topics]
 
     def _race(self, name: str, n_topics: int) -> tuple[list, list]:
@@ -61,7 +67,7 @@ class Bench:
         contestants = ours, tomotopy, mallet, Kensan(tagged, n_topics)
         mallet.wait_until_ready()
         tokens = [len(corpus.words)] * 3 + [len(tagged.words) + len(tagged.tags)]
-        sweeps = [LEG, LEG if n_topics <= TOMOTOPY_FULL_TOPICS else 1, LEG, LEG]
+        sweeps = [LEG, tomotopy_leg(n_topics), LEG, LEG]
         legs = list(zip(contestants, tokens, sweeps, strict=True))
         rates = np.array(
             [[size * n / sampler.sweep(n) / 1e6 for sampler, size, n in legs] for _ in range(LEGS)]
@@ -96,15 +102,19 @@ class Bench:
 
     def threads(self) -> None:
         def row(n_topics: int) -> list:
-            fit, _ = self.trained(self.largest, n_topics)
-            more = 40 if n_topics < 100 else 20 if n_topics < 1000 else 8
-            fits = [replace(fit, settings=replace(fit.settings, threads=n, blocks=n)) for n in (1, 2)]
-            total, tokens = fit.sweeps_done + more, len(fit.corpus.words) * more / 1e6
-            rates = np.array(
-                [[tokens / timed(f.resume, total, progress=False)[0] for f in fits] for _ in range(REPEATS)]
+            corpus, model = (
+                untagged(self.corpora[self.largest]),
+                JointTopicModel(n_topics, ALPHA, BETA, GAMMA),
             )
+            sweeps = 80 if n_topics < 100 else 50 if n_topics < 1000 else 10
+
+            def rate(threads: int) -> float:
+                seconds, _ = timed(model.fit, corpus, sweeps, threads=threads, progress=False)
+                return len(corpus.words) * sweeps / seconds / 1e6
+
+            rates = np.array([(rate(1), rate(2)) for _ in range(REPEATS)])
             gain = f"**{np.median(rates[:, 1] / rates[:, 0]):.2f}x**"
-            return [n_topics, more, *(f"{rate:.1f}" for rate in np.median(rates, axis=0)), gain]
+            return [n_topics, sweeps, *(f"{rate:.1f}" for rate in np.median(rates, axis=0)), gain]
 
         header = ["K", "Sweeps", "One thread", "Two threads", "Gain"]
         table(f"Million tokens a second on {self.largest}, by threads", header, map(row, self.topics))

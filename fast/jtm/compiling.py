@@ -12,11 +12,12 @@ from numpy.typing import DTypeLike, NDArray
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # Without Numba's runtime there is no allocation, and so no reference counting in the inner loops.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED_OPTIONS: Any = {"forceinline": True, **_OPTIONS}
 #: For functions that Python calls.
-compiled: Decorator = njit(cache=True, nogil=True, **OPTIONS)
+compiled: Decorator = njit(cache=True, nogil=True, **_OPTIONS)
 #: For functions that only compiled code calls.
-inlined: Decorator = register_jitable(forceinline=True, **OPTIONS)
+inlined: Decorator = register_jitable(**INLINED_OPTIONS)
 
 _LINE_PAIR, _HUGE_PAGE = 128, 2**21
 
@@ -24,7 +25,7 @@ _LINE_PAIR, _HUGE_PAGE = 128, 2**21
 def by_table(function: Callable[..., Any]) -> Callable[..., Any]:
     """In compiled code, make ``function(table, ...)`` run the method of that name of the table's class."""
 
-    @overload(function, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+    @overload(function, jit_options=INLINED_OPTIONS, strict=False)
     @wraps(function)
     def select(table: Any, *arguments: Any) -> Any:
         return getattr(table.instance_class, function.__name__)

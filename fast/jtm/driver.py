@@ -135,7 +135,8 @@ def run_stages(
 ) -> Iterator[Snapshot]:
     """Yield the fit after each stage. Where stages end has no effect on the draws."""
     draws, n_kept = empty_draws(corpus, settings, settings.sweeps), snapshot.draws.traces.shape[1]
-    for room, recorded in zip(draws, snapshot.draws, strict=True):
+    rooms: list[Any] = list(draws)
+    for room, recorded in zip(rooms, snapshot.draws, strict=True):
         room[:, :n_kept] = recorded
     seconds = min(longest_stage, LOCAL_STAGE_SECONDS if executor is None else EXECUTOR_STAGE_SECONDS)
     work = len(corpus.words) + len(corpus.tags) + corpus.n_documents + n_topics * settings.blocks**2
@@ -163,12 +164,12 @@ def run_stages(
                 live.clear()
             new = slice(n_kept, n_kept := n_kept + len(settings.kept(stage.sweeps)))
             for number, outcome in enumerate(outcomes):
-                for room, recorded in zip(draws, outcome.draws, strict=True):
+                for room, recorded in zip(rooms, outcome.draws, strict=True):
                     room[number, new] = recorded
             snapshot = Snapshot(
                 stop,
                 _learn(stage, learned, outcomes) if stage.learning else stage.priors,
                 tuple(outcome.assignments for outcome in outcomes),
-                Draws(*(room[:, :n_kept] for room in draws)),
+                Draws(*(room[:, :n_kept] for room in rooms)),
             )
             yield snapshot

@@ -26,12 +26,15 @@ from kensan.fast.jtm.simd import (
     load,
     look_up,
     multiply_add,
+    prefetch,
     store,
     where,
 )
 
 #: The most interleaved entries kept, in each lane. Longer groups interleave each token anew in every sweep.
 MAX_KEPT_ENTRIES = 2**17
+# How far ahead the interleaved entries are fetched.
+_AHEAD = 16 * WIDTH
 
 
 class TopicLists(NamedTuple):
@@ -130,11 +133,11 @@ def _count(lists: TopicLists, lanes: Lanes, slots: Any, change: int) -> None:
 
 @inlined
 def _search_tail(lists: TopicLists, lanes: Lanes, lane: int, target: float) -> int:
-    topic, rest = np.int64(0), np.float64(target)
+    topic: Any = np.int64(0)
+    rest = np.float64(target)
     while topic < len(lists.alpha) - 1:
-        rest -= (at(lanes.counts, lane)[topic * WIDTH] + at(lists.alpha, topic)[0]) * at(lists.scales, topic)[
-            0
-        ]
+        factor = at(lanes.counts, lane)[topic * WIDTH] + at(lists.alpha, topic)[0]
+        rest -= factor * at(lists.scales, topic)[0]
         if rest < 0:
             break
         topic += 1
@@ -142,14 +145,18 @@ def _search_tail(lists: TopicLists, lanes: Lanes, lane: int, target: float) -> i
 
 
 @inlined
-def _redraw(lists: TopicLists, lanes: Lanes, step: int, first: int) -> None:
+def _redraw(lists: TopicLists, lanes: Lanes, step: int, first: int, uneven: int) -> None:
     """Redraw each lane's token number `step`, whose lists lie from entry `first`."""
     slots, size = at(lanes.slots, step * WIDTH), at(lanes.n_entries, step)[0] * WIDTH
     _count(lists, lanes, slots, -1)
     total = carry = filled(np.float32, 0)
     for place in range(first * WIDTH, first * WIDTH + size, WIDTH):
+        prefetch(lanes.entry_weights, place + _AHEAD)
+        prefetch(lanes.entry_slots, place + _AHEAD)
         weights = load(lanes.entry_weights, place)
-        factors = look_up(lanes.counts, at(lanes.entry_slots, place)) + load(lanes.entry_alpha, place)
+        factors = look_up(lanes.counts, at(lanes.entry_slots, place)) + load(
+            lanes.entry_alpha, place * uneven
+        )
         new_total, carry = add_compensated(total, carry, factors * weights)
         total = where(weights > 0, new_total, total)  # the other lanes' lengths must not touch a single bit
         store(lanes.running_totals, place - first * WIDTH, total)
@@ -187,7 +194,10 @@ def sample_group(
     """Sample up to 16 documents, longest first, and sum their counts over the later half of the sweeps."""
     n_topics, offsets, empty_sum = len(lists.alpha), documents.offsets, 0.0
     n_steps = offsets[group[0] + 1] - offsets[group[0]]
+    uneven = 0  # an even alpha is read from the first entry alone, which spares the cache a third
+    store(lanes.entry_alpha, 0, lists.alpha[0])
     for topic in range(n_topics):
+        uneven |= lists.alpha[topic] != lists.alpha[0]
         store(lanes.counts, topic * WIDTH, 0)
         empty_sum += lists.alpha[topic] * lists.scales[topic]
     store(lanes.tail_sums, 0, empty_sum)
@@ -212,7 +222,7 @@ def sample_group(
         for step in range(n_steps):
             if sweep == 0 or not kept:
                 _interleave(lists, documents, group, lanes, step, first)
-            _redraw(lists, lanes, step, first)
+            _redraw(lists, lanes, step, first, uneven)
             first += lanes.n_entries[step] * kept
         if sweep > sweeps // 2:
             for lane in range(len(group)):

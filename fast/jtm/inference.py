@@ -99,7 +99,7 @@ def infer(state: State, corpus: Corpus, sweeps: int, seed: int) -> Inference:
     sweeps = whole_number("sweeps", sweeps, 1, MAX_SWEEPS)
     key = stream_key(whole_number("seed", seed, 0, MAX_SEED))
     lengths = corpus.words.lengths + corpus.tags.lengths
-    longest = lengths.max(initial=0)
+    longest = int(lengths.max(initial=0))
     if longest > MAX_DOCUMENT_TOKENS:
         raise InputError(f"A new document has {longest:,} tokens; the limit is {MAX_DOCUMENT_TOKENS:,}.")
     if state not in _lists_by_state:

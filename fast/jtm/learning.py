@@ -54,11 +54,13 @@ def update_prior(prior: Concentration, n_components: int, evidence: Evidence) ->
     """
     if not len(evidence.totals):
         return prior
+    numerator: Concentration
     if isinstance(prior, float):
         numerator = np.sum(evidence.times * _digamma_rise(prior, evidence.counts)) / n_components
         prior_sum = prior * n_components
     else:
         terms = evidence.times * _digamma_rise(prior[evidence.components], evidence.counts)
-        numerator, prior_sum = np.bincount(evidence.components, terms, n_components), prior.sum()
+        numerator = np.bincount(evidence.components, terms, n_components).astype(np.float64)
+        prior_sum = float(prior.sum())
     denominator = np.sum(evidence.total_times * _digamma_rise(prior_sum, evidence.totals))
     return np.clip(prior * numerator / denominator, MIN_PRIOR, MAX_PRIOR)

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, overload, register_model
 
-from kensan.fast.jtm.compiling import OPTIONS, Decorator
+from kensan.fast.jtm.compiling import INLINED_OPTIONS, Decorator
 
 WIDTH = 16
 intrinsic: Decorator = numba_intrinsic
@@ -101,7 +101,7 @@ def _lanewise(operands: tuple[Any, ...], emit: Any, returns: Any = None) -> Any:
 def _define(python_operator: Any, emit: Any, returns: Any = None) -> None:
     apply = intrinsic(lambda _, left, right: _lanewise((left, right), emit, returns))
 
-    @overload(python_operator, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+    @overload(python_operator, jit_options=INLINED_OPTIONS, strict=False)
     def select(left: Any, right: Any) -> Any:
         if isinstance(left, Vector) or isinstance(right, Vector):
             return lambda left, right: apply(left, right)
