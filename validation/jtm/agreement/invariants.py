@@ -164,12 +164,12 @@ def estimates_are_on_the_simplex(case: Case) -> None:
 def an_update_never_lowers_the_joint(case: Case) -> None:
     state, options, _ = case
     updated, right = State(*state).update_priors(options["kernel"]), collapsed.update_priors(*state)
-    before = collapsed.log_joint(*state)
+    before = float(collapsed.log_joint(*state))
     for name in PRIOR_NAMES:
         priors = Priors(**vars(state.priors) | {name: getattr(updated, name)})
-        after = collapsed.log_joint(*state._replace(priors=priors))
+        after = float(collapsed.log_joint(*state._replace(priors=priors)))
         require(
-            after >= before - ROUNDING * max(1, abs(before)),
+            after >= before - ROUNDING * max(1.0, abs(before)),
             f"updating {name} took the log joint from {before} to {after}",
         )
     require_equal({name: (getattr(updated, name), getattr(right, name)) for name in PRIOR_NAMES})

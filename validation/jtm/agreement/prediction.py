@@ -1,6 +1,9 @@
 """Checks of what a fitted model says about new documents."""
 
+from functools import partial
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kensan.fast.jtm.fit import TopicFit
 from kensan.fast.jtm.model import JointTopicModel
@@ -13,9 +16,9 @@ from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 from kensan.validation.results import Result
 
-_SIZES = {"n_word_types": 6, "n_tag_types": 4}
+_documents = partial(Corpus.from_ids, n_word_types=6, n_tag_types=4)
 #: Words and tags, words alone, tags alone, and nothing.
-_NEW = Corpus.from_ids([[0, 3], [5, 1, 1], [], []], [[2], [], [0, 3], []], **_SIZES)
+_NEW = _documents([[0, 3], [5, 1, 1], [], []], [[2], [], [0, 3], []])
 #: Each seed gives one independent estimate.
 _SEEDS = 1500
 
@@ -40,7 +43,7 @@ def inference(n_topics: int, context: Context) -> Result:
 def held_out(context: Context) -> Result:
     """With one word and one tag held out of a document, their estimated probabilities are unbiased."""
     fit, (_, phi, psi) = _trained(3, context.rng)
-    held = Corpus.from_ids([[1], [1], [4], [0]], [[2], [0], [3], [1]], **_SIZES)
+    held = _documents([[1], [1], [4], [0]], [[2], [0], [3], [1]])
     scores = [fit.held_out(held, _NEW, 200, seed=draw_seed(context.rng)) for _ in range(_SEEDS)]
     theta = expected_theta(_NEW, fit.priors.alpha, phi, psi)
     ours = {
@@ -62,7 +65,7 @@ def scores(context: Context) -> Result:
         draw_seed(context.rng),
     )
     found, theta = fit.held_out(held, given, seed=seed), fit.infer(given, seed=seed).theta
-    quantities = {}
+    quantities: dict[str, tuple[ArrayLike, ArrayLike]] = {}
     for kind, score, tokens, topics in (
         ("words", found.words, held.words, phi),
         ("tags", found.tags, held.tags, psi),
@@ -76,7 +79,7 @@ def scores(context: Context) -> Result:
             f"unseen {kind}": (score.unseen, np.sum(~known)),
         }
     # A document's only word is either given, or scored with nothing to go on.
-    single = Corpus.from_ids(context.rng.integers(6, size=(60, 1)).tolist(), **_SIZES)
+    single = _documents(context.rng.integers(6, size=(60, 1)).tolist())
     halves = fit.held_out(single, seed=seed).words
     blind = np.log(fit.priors.alpha / np.sum(fit.priors.alpha) @ phi[:, single.words.ids])
     quantities["log likelihood of a lone word"] = halves.by_document, blind * (halves.by_document != 0)
@@ -92,7 +95,7 @@ def scores(context: Context) -> Result:
 def tag_prediction(context: Context) -> Result:
     fit, (theta, phi, psi) = _trained(5, context.rng)
     new, seed = simulated(context.rng, 9, 6, 4), draw_seed(context.rng)
-    inferred = fit.infer(Corpus.from_ids(new.words.to_lists(), **_SIZES), seed=seed)
+    inferred = fit.infer(_documents(new.words.to_lists()), seed=seed)
     next_tag = inferred.theta @ psi
     table = fit.predict_tags(new, n=3, seed=seed)
     tags, probabilities = (table[name].to_numpy(float).reshape(-1, 3) for name in ("tag", "probability"))

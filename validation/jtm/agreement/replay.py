@@ -124,7 +124,7 @@ def _follow(before: State, sweep: Sweep, records: dict[str, _SideRecord], rng: n
         ("words", corpus.words, topic_word, priors.beta, before.word_topics, sweep.state.word_topics),
         ("tags", corpus.tags, topic_tag, priors.gamma, before.tag_topics, sweep.state.tag_topics),
     ):
-        moves = tuple(np.array(column, np.int64) for column in (tokens.documents, tokens.ids, old, new))
+        moves = tokens.documents, tokens.ids.astype(np.int64), old.astype(np.int64), new.astype(np.int64)
         beta, by_type, record = np.full(tokens.n_types, prior), np.ascontiguousarray(table.T), records[name]
         own_kind = np.bincount(moves[0] * n_topics + moves[2], minlength=doc_topic.size)
         other_kind = doc_topic - own_kind.reshape(doc_topic.shape)

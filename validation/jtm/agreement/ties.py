@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 
 from kensan.fast.jtm.state import State
@@ -70,7 +70,7 @@ class Tie:
         )
 
     def fast_formulas(self, context: Context) -> Result:
-        quantities = {}
+        quantities: dict[str, tuple[ArrayLike, ArrayLike]] = {}
         for number in range(10):
             z, y = (
                 context.rng.integers(self.n_topics, size=len(tokens))
