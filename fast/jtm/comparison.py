@@ -25,8 +25,10 @@ def diagnostics(traces: dict[str, NDArray[np.float64]]) -> "pd.DataFrame":
         n_chains, n_draws = trace.shape
         if n_draws < MIN_DRAWS:
             raise InputError(f"Diagnostics need {MIN_DRAWS} draws a chain after burn-in, not {n_draws}.")
-        chains = trace if n_chains > 1 else trace[0, n_draws % 2 :].reshape(2, -1)
         rows[name] = {"mean": trace.mean(), "r_hat": np.nan, "ess_bulk": np.nan, "ess_tail": np.nan}
+        # The same state under other labels is summed in another order, and ranks would magnify the last bits.
+        trace = np.round(trace / max(1.0, np.abs(trace).max()), 10)
+        chains = trace if n_chains > 1 else trace[0, n_draws % 2 :].reshape(2, -1)
         if np.ptp(trace):
             with np.errstate(divide="ignore", invalid="ignore"):
                 rows[name].update(

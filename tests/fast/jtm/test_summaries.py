@@ -53,6 +53,11 @@ def test_diagnostics_see_disagreement_drift_and_a_frozen_chain():
     assert table.loc["frozen", ["r_hat", "ess_bulk", "ess_tail"]].isna().all()
 
 
+def test_rounding_is_not_taken_for_disagreement():
+    moves = np.random.default_rng(0).random((2, 1000)) < 0.1
+    assert diagnostics({"trace": moves - np.array([[3.3], [3.3 + 1e-14]])})["r_hat"].item() < 1.01
+
+
 def test_a_fit_reports_r_hat_for_each_trace(fitted, planted):
     assert fitted.diagnostics()["r_hat"].dropna().index.tolist() == list(fitted.traces)
     with pytest.raises(InputError, match="need 8 draws"):
