@@ -13,10 +13,9 @@ import numpy as np
 from kensan.fast.gp import blas, lanes
 from kensan.fast.gp.blas import LEFT, LOWER, NOT_UNIT, PLAIN, TRANSPOSED
 from kensan.fast.gp.data import Array
-from kensan.fast.gp.lanes import WIDTH, compiled, inlined, load_between, store_between
+from kensan.fast.gp.lanes import WIDTH, compiled, inlined, internal, load_between, store_between
 
 # A whole matrix is passed as the block [:, :], so that each recursion is compiled for one type.
-_recursive = compiled(cache=False, no_cpython_wrapper=True)
 
 
 @compiled
@@ -56,7 +55,7 @@ def _half(n: int) -> int:
     return (n // 2 + WIDTH - 1) // WIDTH * WIDTH
 
 
-@_recursive
+@internal
 def _factorise(c: Array) -> float:
     """``U12 = U11⁻ᵀ C12``, and U22 is the factor of ``C22 - U12ᵀ U12``."""
     n = len(c)
@@ -81,7 +80,7 @@ def _factorise(c: Array) -> float:
     return log_determinant + _factorise(c[h:, h:])
 
 
-@_recursive
+@internal
 def _solve(u: Array, b: Array, transposed: bool | np.bool_) -> None:
     """Substitution: solve for one half of the rows, take it out of the other half, and solve for that."""
     n, m = b.shape
@@ -107,7 +106,7 @@ def _solve(u: Array, b: Array, transposed: bool | np.bool_) -> None:
         _solve(u[:h, :h], b[:h], transposed)
 
 
-@_recursive
+@internal
 def _invert(u: Array) -> None:
     """``V = U⁻¹`` has the blocks ``U11⁻¹``, ``U22⁻¹`` and ``V12 = -U11⁻¹ (U12 V22)``."""
     n = len(u)

@@ -14,6 +14,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from kensan.fast.caching import cached
+
 WIDTH = 16
 
 #: Annotates a value of this type, which exists only in compiled code.
@@ -25,11 +27,18 @@ _ALIGNMENT = ir.IntType(32)(8)
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 
 #: Compiled code here never allocates, so it runs without reference counts, which cost more than short rows.
-compiled: Any = partial(njit, cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
-inlined: Any = partial(compiled, cache=False, forceinline=True, no_cpython_wrapper=True)
+_jit: Any = partial(njit, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+#: For functions that only compiled code calls.
+internal: Any = partial(_jit, no_cpython_wrapper=True)
+inlined: Any = partial(internal, forceinline=True)
 
 # Callers pass no typing context, which Numba's own annotations do not allow for.
 _intrinsic: Any = intrinsic
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """For functions that Python calls."""
+    return cached(_jit(function))
 
 
 class Lanes(types.Type):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kensan.fast.gp import lanes, profiles
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.elementary import sin_pi
-from kensan.fast.gp.lanes import WIDTH, Vector, compiled, inlined, load, store
+from kensan.fast.gp.lanes import WIDTH, Vector, compiled, inlined, internal, load, store
 from kensan.fast.gp.tape import (
     BY_AXIS,
     COLUMNS,
@@ -103,7 +103,7 @@ def _phase(difference: Vector, period: float) -> Vector:
     return (difference - lanes.nearest_integer(difference * frequency) * period) * frequency
 
 
-@compiled(cache=False, no_cpython_wrapper=True)
+@internal
 def _forward(
     nodes: Nodes, slots: Array, left: Array, right: Array, i: int, start: int, scratch: Array
 ) -> None:

@@ -9,17 +9,22 @@ from numba import njit
 from numba.extending import overload, register_jitable
 from numpy.typing import DTypeLike, NDArray
 
+from kensan.fast.caching import cached
+
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # Without Numba's runtime there is no allocation, and so no reference counting in the inner loops.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED_OPTIONS: Any = {"forceinline": True, **_OPTIONS}
-#: For functions that Python calls.
-compiled: Decorator = njit(cache=True, nogil=True, **_OPTIONS)
 #: For functions that only compiled code calls.
 inlined: Decorator = register_jitable(**INLINED_OPTIONS)
 
 _LINE_PAIR, _HUGE_PAGE = 128, 2**21
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For functions that Python calls."""
+    return cached(njit(nogil=True, **_OPTIONS)(function))
 
 
 def by_table(function: Callable[..., Any]) -> Callable[..., Any]:
