@@ -15,12 +15,11 @@ from kensan.fast.gp.blas import LEFT, LOWER, NOT_UNIT, PLAIN, TRANSPOSED
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.lanes import WIDTH, compiled, inlined, internal, load_between, store_between
 
-# A whole matrix is passed as the block [:, :], so that each recursion is compiled for one type.
-
 
 @compiled
 def factorise(c: Array) -> float:
     """Replace C's upper triangle by U. Return ``Σ_i log U_ii``, which is finite only on success."""
+    # The whole matrix goes in as a block, so that each recursion is compiled for one type.
     return _factorise(c[:, :])
 
 

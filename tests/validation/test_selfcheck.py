@@ -11,6 +11,7 @@ def test_data_that_would_go_unused_is_refused():
         validate("lda")
 
 
+@pytest.mark.thorough
 def test_fast_agrees_with_the_reference_within_one_budget():
     seen = []
     report = validate(progress=lambda result, total: seen.append((result.name, total)))
