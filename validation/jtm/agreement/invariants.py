@@ -127,6 +127,8 @@ def order_does_not_matter(case: Case) -> None:
 def no_tags_is_lda(case: Case) -> None:
     """LDA's joint by the chain rule: each word picks a topic, then a type, from two Pólya urns."""
     (corpus, n_topics, priors, z, y), options, seed = case
+    if seed % 2:  # unlike log-gamma terms, the urns keep their digits under huge priors
+        priors = Priors(1e4 * priors.alpha, 1e4 * priors.beta, priors.gamma)
     words, joint = corpus.words, 0.0
     type_urns = np.full((n_topics, words.n_types), priors.beta)
     for start, end in pairwise(words.offsets):
@@ -135,7 +137,7 @@ def no_tags_is_lda(case: Case) -> None:
             joint += log(topic_urn[k] / topic_urn.sum()) + log(type_urns[k, w] / type_urns[k].sum())
             topic_urn[k] += 1
             type_urns[k, w] += 1
-    lda = State(*case[0])
+    lda = State(corpus, n_topics, priors, z, y)
     unused_tags = Corpus.from_ids(words.to_lists(), n_word_types=words.n_types, n_tag_types=3)
     jtm = State(unused_tags, n_topics, Priors(priors.alpha, priors.beta, 7.0), z, y)
     require_equal(
