@@ -12,6 +12,8 @@ project = "Kensan"
 html_title = "Kensan"
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["math.css"]
 extensions = [
     "myst_parser",
     "sphinx.ext.apidoc",

@@ -31,7 +31,7 @@ def verify_reply(request: Request, reply: object) -> Reply:
         if not isinstance(reply, Mapping):
             raise _MalformedError(f"it must be an object of named fields, not {reprlib.repr(reply)}")
         if reply.get("unsupported") is not None:
-            return Declined(str(reply["unsupported"])[:200])
+            return Declined(" ".join(str(reply["unsupported"]).split())[:200])
         return TASKS[request["task"]](request, reply)
     except _MalformedError as fault:
         raise ProgramError(f"Malformed reply to {request['task']}: {fault}.", request) from None
