@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 from kensan.validation import Verdict, check
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.jtm.conformance.batch_means import BATCHES, JointTest, Means
+from kensan.validation.jtm.conformance.chains import observe
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures, vector_fixtures
 from kensan.validation.jtm.conformance.states import state_space
 from kensan.validation.jtm.conformance.suite import checks
@@ -60,6 +61,17 @@ def test_an_unknown_mistake_is_caught_and_not_given_a_name():
 
 def test_a_slow_but_right_sampler_is_inconclusive():
     assert check("jtm", VARIANTS["lazy"].answer).exit_status == 3
+
+
+def test_a_slow_chain_is_not_judged_on_events_that_it_may_never_meet():
+    def tested(name):
+        fixture, rng = scalar_fixtures(True)[1], np.random.default_rng(0)
+        reply = VARIANTS[name].answer(fixture.problem.sample_request(rng, 8000, 64_000, 2))
+        return observe(fixture, reply, rng).tested[0].names
+
+    rare = "topics in use, on the tag-heavy corpus"  # is 1 in only a hundredth of the draws
+    assert rare in tested("plain")
+    assert rare not in tested("lazy")
 
 
 def test_declining_every_sample_is_no_pass_but_declining_vectors_is():

@@ -63,8 +63,11 @@ def observe(fixture: Fixture, draws: Draws, rng: np.random.Generator) -> Chain:
         return [f"{name}, on the {fixture.name} corpus" for name in names]
 
     everything = Means(exact.names, exact.mean, exact.sd, visits @ exact.table, size)
-    # The mean of a rare event is too skewed for a t-test.
-    common = 100 * exact.skewness**2 <= len(states)
+    # The mean of a rare event is too skewed for a t-test, and a slow chain meets it on fewer separate
+    # occasions. The factor of 100 already leaves room for the slight correlation of a good sampler.
+    occasions = len(states) / max(1, np.median(everything.autocorrelation_time) - 3)
+    max_skewness = np.sqrt(occasions / 100)
+    common = abs(exact.skewness) <= max(max_skewness, abs(exact.skewness).min())
     names = np.array(exact.names)[common].tolist()
     weights = np.where(np.isin(names, list(quantities.SLOPES.values())), TARGETED, 1.0)
     tested = [
@@ -78,12 +81,14 @@ def observe(fixture: Fixture, draws: Draws, rng: np.random.Generator) -> Chain:
         )
     ]
     by_form = _parameters(space, draws) if "theta" in draws else _labels(space, draws)
-    others = (*_whole_distribution(space, visits, size), *by_form)
+    others = (*_whole_distribution(space, visits, size, max_skewness), *by_form)
     tested += [replace(means, names=on_fixture(means.names)) for means in others]
     return Chain(fixture, everything, tuple(tested), count_moves(fixture.problem, draws), "theta" in draws)
 
 
-def _whole_distribution(space: StateSpace, visits: NDArray[np.float64], size: int) -> list[Means]:
+def _whole_distribution(
+    space: StateSpace, visits: NDArray[np.float64], size: int, max_skewness: float
+) -> list[Means]:
     """Score each state by how far the chain's first half overshot it, then test that score on the second.
 
     This looks in every direction, as chi-square does, but stays valid when draws are correlated.
@@ -93,7 +98,7 @@ def _whole_distribution(space: StateSpace, visits: NDArray[np.float64], size: in
     score = np.clip((first.mean(axis=0) - exact) / (exact + 20 * one_visit), -1, 1)[:, None]
     mean = exact @ score
     sd = np.sqrt(exact @ (score - mean) ** 2)
-    if not sd > 0 or 100 * (exact @ ((score - mean) / sd) ** 3) ** 2 > 1 / one_visit:
+    if not sd > 0 or 2 * (exact @ ((score - mean) / sd) ** 3) ** 2 > max_skewness**2:
         return []
     return [
         Means(["score of the states that are visited too often"], mean, sd, second @ score, size, TARGETED)
