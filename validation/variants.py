@@ -10,7 +10,7 @@ from kensan.validation.protocol.messages import Request
 @dataclass(frozen=True)
 class Variant:
     name: str
-    #: Completes "behaves as if ...".
+    #: For a mutant, it completes "behaves as if ...".
     description: str
     answer: Callable[[Request], dict[str, Any]]
     #: The mistake shows only at scale, or is too slight for a default run.

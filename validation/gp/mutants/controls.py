@@ -9,7 +9,7 @@ from kensan.validation.protocol.messages import Request
 
 
 class SolvedByLu(PlainGP):
-    description = "it were solved by an LU factorisation"
+    description = "solved by an LU factorisation"
 
     def solve(self, covariance: Array, right: Array) -> Array:
         return np.linalg.solve(covariance, right)
@@ -19,7 +19,7 @@ class SolvedByLu(PlainGP):
 
 
 class SolvedByEigenvectors(PlainGP):
-    description = "it were solved by an eigendecomposition"
+    description = "solved by an eigendecomposition"
 
     def solve(self, covariance: Array, right: Array) -> Array:
         values, vectors = np.linalg.eigh(covariance)
@@ -30,7 +30,7 @@ class SolvedByEigenvectors(PlainGP):
 
 
 class UnblockedElimination(PlainGP):
-    description = "it were solved one row at a time, with no LAPACK and no pivoting"
+    description = "solved one row at a time, with no LAPACK and no pivoting"
 
     def solve(self, covariance: Array, right: Array) -> Array:
         upper, solution = np.hsplit(_eliminate(np.hstack([covariance, right])), [len(covariance)])
@@ -50,14 +50,14 @@ def _eliminate(rows: Array) -> Array:
 
 
 class InputsScaledFirst(PlainGP):
-    description = "the inputs were divided by the length scale before they are subtracted"
+    description = "inputs divided by the length scale before they are subtracted"
 
     def squared_distance(self, a: Array, b: Array, lengthscale: Array) -> Array:
         return super().squared_distance(a * (1 / lengthscale), b * (1 / lengthscale), np.array(1.0))
 
 
 class RbfOnly(PlainGP):
-    description = "it had the RBF kernel with one length scale, and no covariance or gradient"
+    description = "only the RBF kernel with one length scale, and no covariance or gradient"
 
     def answer(self, request: Request) -> dict[str, Any]:
         if request["kernel"]["type"] != "rbf" or isinstance(request["kernel"]["lengthscale"], list):

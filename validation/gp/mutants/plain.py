@@ -20,7 +20,7 @@ class PlainGP:
     """Answers the protocol's GP requests by a Cholesky factorisation."""
 
     #: Completes "behaves as if ...".
-    description: ClassVar[str] = "it were solved by a Cholesky factorisation"
+    description: ClassVar[str] = "solved by a Cholesky factorisation"
     #: A mistake may be made in several ways, such as with one jitter or another. The first is the usual one.
     forms: ClassVar[tuple[Any, ...]] = (None,)
     needs_thorough: ClassVar[bool] = False
