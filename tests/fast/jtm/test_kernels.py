@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from kensan.fast import State
 from kensan.fast.jtm import cell, streams
 from kensan.fast.jtm.chain import Chain
 from kensan.fast.jtm.simd import lane_numbers, store
+from kensan.fast.jtm.sweep import draw_masses, start_cell
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm import collapsed
 
@@ -101,6 +103,13 @@ def test_huge_priors_keep_their_digits():
     assert state.log_joint() == pytest.approx(exact, rel=1e-13)
 
 
+def test_a_huge_prior_is_updated_to_its_last_digits():
+    beta, corpus = 1e4, Corpus.from_ids([[0, 0, 0, 1]], n_word_types=5)
+    state = State(corpus, 1, Priors(1, beta, 1), [0, 0, 0, 0])
+    gain, cost = np.sum(1 / (beta + np.array([0, 1, 2, 0]))), np.sum(1 / (5 * beta + np.arange(4)))
+    assert state.update_priors().beta == pytest.approx(beta * gain / (5 * cost), rel=1e-13)
+
+
 @njit
 def count_proposals(side, work, token, counts):
     """Put one token in every lane, and propose for it with each of the 2^24 uniforms."""
@@ -114,10 +123,28 @@ def count_proposals(side, work, token, counts):
         wave.olds[lane], wave.priors[lane] = side.topics[token], side.prior[0]
         if lane == 0 or wave.document_rows[lane]:  # the dense table's lanes share the counts
             cell.take(side.table, work, lane, np.int64(side.topics[token]))
+    bound = wave.factor_sums[0]
     for start in range(0, 2**24, 16):
+        wave.factor_sums[:] = bound  # a miss tightens it, which would shift the rest of the scan
         cell.propose(side.table, work, 2**16 - 1, (lane_numbers() + start) * 2.0**-24)
         for lane in range(16):
             counts[wave.proposals[lane]] += 1
+
+
+def assert_first_word_has_its_conditional(state, kernel):
+    """To one in a million, over all the uniforms that there are."""
+    n_topics, topics, priors = state.n_topics, state.word_topics, state.priors
+    chain = Chain(state.corpus, n_topics, priors, (topics, topics[:0]), kernel)
+    work = chain.workspaces[0]
+    counts = np.zeros(len(work.alpha), np.int64)
+    count_proposals(chain.sides[0], work, 0, counts)
+
+    own = np.arange(n_topics) == topics[0]
+    denominators = state.topic_word.sum(axis=1) - own + 2 * priors.beta
+    exact = (state.doc_topic[0] - own + priors.alpha) * (state.topic_word[:, 0] - own + priors.beta)
+    exact /= denominators
+    accepted = counts[:n_topics] * work.denominators[:n_topics].astype(float) / denominators
+    np.testing.assert_allclose(accepted / accepted.sum(), exact / exact.sum(), rtol=0, atol=1e-6)
 
 
 @pytest.mark.thorough
@@ -126,20 +153,30 @@ def count_proposals(side, work, token, counts):
 def test_no_probability_is_off_by_one_in_a_million(kernel, n_topics, alpha):
     # One topic holds nearly all the weight and many equal crumbs follow it: the worst case for rounding.
     corpus = Corpus.from_ids([[0] * 300, [0] * (n_topics - 1), [1] * 5000], n_word_types=2)
-    topics = np.concatenate([np.zeros(300), np.arange(1, n_topics), np.arange(5000) % n_topics]).astype(
-        np.uint16
-    )
-    state = State(corpus, n_topics, Priors(alpha, 0.01, 1), topics)
-    chain = Chain(corpus, n_topics, state.priors, (topics, topics[:0]), kernel)
-    work = chain.workspaces[0]
-    counts = np.zeros(len(work.alpha), np.int64)
-    count_proposals(chain.sides[0], work, 0, counts)
+    topics = np.concatenate([np.zeros(300, int), np.arange(1, n_topics), np.arange(5000) % n_topics])
+    assert_first_word_has_its_conditional(State(corpus, n_topics, Priors(alpha, 0.01, 1), topics), kernel)
 
-    own = np.arange(n_topics) == 0
-    denominators = state.topic_word.sum(axis=1) - own + 0.02
-    exact = (state.doc_topic[0] - own + alpha) * (state.topic_word[:, 0] - own + 0.01) / denominators
-    accepted = counts[:n_topics] * work.denominators[:n_topics].astype(float) / denominators
-    np.testing.assert_allclose(accepted / accepted.sum(), exact / exact.sum(), rtol=0, atol=1e-6)
+
+def test_a_rare_word_finds_every_topic_off_its_list():
+    rng = np.random.default_rng(0)
+    corpus = Corpus.from_ids([[0] + [1] * 200, [0] * 3 + [1] * 5000], n_word_types=2)
+    priors = Priors(rng.lognormal(-1, 1, 300), 0.5, 1)
+    state = State(corpus, 300, priors, rng.integers(300, size=len(corpus.words)))
+    assert_first_word_has_its_conditional(state, "sparse")
+
+
+def test_no_two_pieces_of_work_share_a_stream():
+    state, n_blocks = random_state(4, vectors=False), 3
+    chain = Chain(state.corpus, 4, state.priors, (state.word_topics, state.tag_topics), "dense", n_blocks)
+    stream, side, starts = chain.workspaces[0].stream, chain.sides[0], []
+    side.totals[:], side.block_priors[:] = 0, 0  # the masses then take no numbers from their stream
+    for key, sweep, round_number in product(np.uint64([0, 1]), range(3), range(2 * n_blocks)):
+        draw_masses(side, stream, key, sweep, round_number)
+        starts += stream[:16].tolist()
+        for group in range(n_blocks):
+            start_cell(stream, key, sweep, round_number, group, n_blocks)
+            starts += stream[:16].tolist()
+    assert len(set(starts)) == len(starts)
 
 
 @njit
