@@ -34,6 +34,7 @@ def main() -> None:
 
     install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--target", str(PEERS)]
     subprocess.run([*install, *REQUIREMENTS], check=True)
+    sys.path.append(str(Path(__file__).parents[1]))
     sys.path.append(str(PEERS))  # last, so that the project's own NumPy and SciPy win
 
     # Before any library starts its threads. The two OpenBLAS overrides can slow LAPACK, and so the floor.

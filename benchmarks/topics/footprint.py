@@ -6,27 +6,24 @@ Both libraries are handed the same stream of token lists, so building the corpus
 """
 
 import gc
-import re
 import sys
 from itertools import chain, pairwise
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1]))
+
 import numpy as np
+from measuring import once
 from samplers import ALPHA, BETA, GAMMA, import_tomotopy, timed
 
 from kensan import Corpus
 from kensan.fast import JointTopicModel
 
 
-def resident(field: str) -> float:
-    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
-
 def fit_kensan(documents, n_topics: int, sweeps: int) -> tuple[float, float]:
     building, corpus = timed(Corpus.from_tokens, documents)
-    return building, timed(JointTopicModel(n_topics, ALPHA, BETA, GAMMA).fit, corpus, sweeps, progress=False)[
-        0
-    ]
+    model = JointTopicModel(n_topics, ALPHA, BETA, GAMMA)
+    return building, timed(model.fit, corpus, sweeps, progress=False)[0]
 
 
 def fit_tomotopy(documents, n_topics: int, sweeps: int) -> tuple[float, float]:
@@ -46,9 +43,8 @@ def main(library: str, path: str, n_topics: int, sweeps: int, copies: int) -> No
     )
     fit([["a", "b"], ["b"]], n_topics, 1)  # loads the compiled code, which belongs with the imports
     gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")  # forget the earlier peak
-    before = resident("VmRSS")
-    print(*fit(documents, n_topics, sweeps), resident("VmHWM") - before)
+    measured = once(lambda: fit(documents, n_topics, sweeps))
+    print(*measured.result, measured.extra_bytes / 2**20)
 
 
 if __name__ == "__main__":

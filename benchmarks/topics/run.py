@@ -10,8 +10,11 @@ so this needs Linux.
 import argparse
 import os
 import re
+import sys
 from importlib.metadata import version
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))
 
 import samplers
 import sections

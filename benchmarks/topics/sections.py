@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median, stdev
 
 import numpy as np
+from measuring import table
 from samplers import ALPHA, BETA, GAMMA, Kensan, Mallet, Tomotopy, timed, token_lists
 
 from kensan import Corpus
@@ -18,12 +19,6 @@ from kensan.inputs.priors import Priors
 #: Every chain starts at random and runs in LEGS legs of LEG sweeps.
 LEGS, LEG = 5, 6
 REPEATS, NEW_DOCUMENTS = 3, 1000
-
-
-def table(title: str, header: list[str], rows) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def tomotopy_leg(n_topics: int) -> int:
