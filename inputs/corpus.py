@@ -160,6 +160,15 @@ class Tokens:
     def to_lists(self) -> list[list[int]]:
         return [self.ids[start:end].tolist() for start, end in pairwise(self.offsets)]
 
+    def presence(self) -> Any:
+        """Which documents hold which types, as a sparse matrix that is stored by type."""
+        from scipy import sparse
+
+        shape = len(self.lengths), self.n_types
+        present = sparse.csr_array((np.ones(len(self), bool), self.ids, self.offsets), shape).tocsc()
+        present.sum_duplicates()
+        return present
+
     def keep(self, mask: NDArray[np.bool_]) -> "Tokens":
         """The tokens where `mask` is true, in the same documents."""
         offsets = np.searchsorted(np.flatnonzero(mask), self.offsets)

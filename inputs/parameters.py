@@ -1,7 +1,8 @@
-"""Checks shared by the descriptions of a Gaussian process: kernels, means and hyperpriors."""
+"""Checks of the numbers and names that users pass."""
 
 import math
 from collections.abc import Collection, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,13 @@ def checked(name: str, value: Any, *, positive: bool = True, many: bool = False)
     ):
         raise InputError(f"{name} must be {wanted}, not {value!r:.80}.")
     return tuple(array.astype(float).tolist()) if array.ndim else float(array)
+
+
+def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"from {least:,} to {most:,}" if most < math.inf else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
 
 
 def known_names(names: Any, known: Collection[str], owner: str) -> tuple[str, ...]:

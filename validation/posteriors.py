@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
+from kensan.validation.gaps import entry_label
 from kensan.validation.results import Comparison, Result, Verdict
 
 MAX_RHAT = 1.02
@@ -197,7 +198,7 @@ def _varies(values: Array) -> bool:
 def _by_label(quantities: Mapping[str, ArrayLike], leading_axes: int) -> dict[str, Array]:
     arrays = {name: np.asarray(values, dtype=float) for name, values in quantities.items()}
     return {
-        f"{name}{list(index) or ''}": values[..., *index]
+        entry_label(name, index): values[..., *index]
         for name, values in arrays.items()
         for index in np.ndindex(values.shape[leading_axes:])
     }

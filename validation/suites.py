@@ -1,6 +1,5 @@
-"""The models that can be checked, and where each one's checks live."""
+"""The models that can be checked, and where each one's checks live. Only the one asked for is imported."""
 
-from importlib import import_module
 from typing import Any
 
 from kensan.inputs.errors import InputError
@@ -11,19 +10,27 @@ MODELS = ("jtm", "lda", "gp")
 
 def conformance_checks(model: str, thorough: bool) -> list[Check]:
     """The checks that any implementation of `model` is put through."""
-    return _call(model, "suite", "checks", thorough)
+    if _known(model) == "gp":
+        from kensan.validation.gp.conformance import suite as gp
+
+        return gp.checks(thorough)
+    from kensan.validation.jtm.conformance import suite as jtm
+
+    return jtm.checks(thorough, tags=model == "jtm")
 
 
 def deterministic_cases(model: str) -> list[dict[str, Any]]:
     """Requests that have one right answer, each with its ``reply`` and ``tolerance``."""
-    return _call(model, "vectors", "deterministic_cases")
+    if _known(model) == "gp":
+        from kensan.validation.gp.conformance import vectors as gp
+
+        return gp.deterministic_cases()
+    from kensan.validation.jtm.conformance import vectors as jtm
+
+    return jtm.deterministic_cases(tags=model == "jtm")
 
 
-def _call(model: str, module: str, function: str, *arguments: Any) -> Any:
+def _known(model: str) -> str:
     if model not in MODELS:
         raise InputError(f"Unknown model {model!r}: choose one of {', '.join(MODELS)}.")
-    side, options = ("gp", {}) if model == "gp" else ("jtm", {"tags": model == "jtm"})
-    # Imported on demand: each side takes a noticeable part of a second to load.
-    return getattr(import_module(f"kensan.validation.{side}.conformance.{module}"), function)(
-        *arguments, **options
-    )
+    return model

@@ -1,6 +1,5 @@
 """The user's arrays and DataFrames as checked float64 arrays, and the limits on their size."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -70,12 +69,6 @@ def noise_for(noise: float | Array, n: int) -> float | Array:
     if not isinstance(noise, float) and len(noise) != n:
         raise InputError(f"noise_variance has {len(noise)} values for {n} point(s).")
     return noise
-
-
-def count(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
 
 
 def generator(seed: Any) -> np.random.Generator:

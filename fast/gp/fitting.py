@@ -16,6 +16,7 @@ from kensan.fast.gp.data import Array
 from kensan.fast.gp.posterior import Optimisation, Posterior, posterior_of
 from kensan.fast.gp.problem import Layout, Problem, Solver
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 
 type Progress = Callable[[int, float], object] | None
 
@@ -164,8 +165,8 @@ def _subsample(problem: Problem, rng: np.random.Generator) -> Problem:
 
 
 def fit(problem: Problem, restarts: int, seed: Any, max_iterations: int, progress: Progress) -> Posterior:
-    restarts = data.count("restarts", restarts, 0)
-    search = _Search(problem, seed, data.count("max_iterations", max_iterations, 1), progress)
+    restarts = whole_number("restarts", restarts, 0)
+    search = _Search(problem, seed, whole_number("max_iterations", max_iterations, 1), progress)
     model = problem.model
     given = np.log(model.layout.flatten(model.parameters))
     summit = search.best(problem, given, restarts) if given.size else Summit(given, 0, CONVERGED)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from kensan.fast.gp import data
 from kensan.fast.gp.posterior import ExactPosterior, Posterior
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 
 
 def plot_posterior(
@@ -32,7 +33,7 @@ def plot_posterior(
     ax = ax or pyplot.subplots(figsize=(8, 4), layout="constrained")[1]
     band = latent.mean - 2 * latent.sd, latent.mean + 2 * latent.sd
     ax.fill_between(along, *band, color="C0", alpha=0.2, linewidth=0, label="±2 sd of f")
-    if data.count("draws", draws, 0):
+    if whole_number("draws", draws, 0):
         lines = ax.plot(
             along, posterior.draw_latent(grid, draws, seed).T, color="C1", alpha=0.5, linewidth=0.7
         )

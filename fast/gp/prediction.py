@@ -11,6 +11,7 @@ from kensan.fast.gp import data
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.exact import OVERFLOW
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 
 NEEDS_NOISE = "The model has a noise variance for each point, so give noise_variance for the new ones."
 
@@ -60,7 +61,7 @@ def draw(joint: Prediction, draws: int, seed: Any) -> Array:
 
     A smooth kernel's covariance is singular in float64. Pivoting stops at its rank, so it needs no jitter.
     """
-    draws, n, rng = data.count("draws", draws, 1), len(joint.mean), data.generator(seed)
+    draws, n, rng = whole_number("draws", draws, 1), len(joint.mean), data.generator(seed)
     data.require_memory(3 * draws * n, f"Drawing {draws:,} times at {n:,} points", "Ask for fewer.")
     if n == 0:
         return np.empty((draws, 0))

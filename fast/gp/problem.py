@@ -13,6 +13,7 @@ from kensan.fast.gp.covariance import BLOCK
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.exact import ExactSolver, Gradient
 from kensan.fast.gp.inducing import InducingSolver, choose
+from kensan.inputs.parameters import whole_number
 
 if TYPE_CHECKING:
     from kensan.fast.gp.model import GaussianProcess
@@ -71,10 +72,10 @@ class Problem:
 
     def _inducing_points(self, inducing: Any) -> Array:
         if is_count := isinstance(inducing, Integral | float):
-            m = min(data.count("inducing", inducing, 1), len(self.x))
+            m = min(whole_number("inducing", inducing, 1), len(self.x))
         else:
             inducing = data.inputs_like(inducing, self.x.shape[1], self.names, "inducing")
-            m = data.count("The number of inducing points", len(inducing), 1)
+            m = whole_number("The number of inducing points", len(inducing), 1)
         data.require_memory(10 * m**2, f"A GP on {m:,} inducing points", "Use fewer.")
         return choose(self.x, m) if is_count else inducing
 

@@ -21,7 +21,7 @@ from kensan.fast.gp.problem import Layout, Problem, require_exact_fits
 from kensan.inputs import hyperpriors
 from kensan.inputs.errors import InputError
 from kensan.inputs.hyperpriors import Hyperprior
-from kensan.inputs.parameters import known_names
+from kensan.inputs.parameters import known_names, whole_number
 
 
 def log_prior(prior: Hyperprior, u: float) -> tuple[float, float]:
@@ -59,6 +59,13 @@ def _mode(prior: Hyperprior) -> float:
     return 2 * _mode(prior.root)
 
 
+def _width(prior: Hyperprior) -> float:
+    """How far from the mode a chain may start."""
+    if isinstance(prior, hyperpriors.Normal):
+        return prior.sigma
+    return min(prior.sigma, 1) if isinstance(prior, hyperpriors.LogNormal) else 1
+
+
 @dataclass(frozen=True, eq=False)
 class HyperPosterior:
     """``draws`` of the free parameters, by name and in the user's units, as ArviZ reads them.
@@ -83,7 +90,7 @@ class HyperPosterior:
 
     def posteriors(self, thin: int = 1) -> Iterator[Posterior]:
         """The posterior of f under each draw, chain after chain."""
-        kept = self.draws["posterior"].isel(draw=slice(None, None, data.count("thin", thin, 1)))
+        kept = self.draws["posterior"].isel(draw=slice(None, None, whole_number("thin", thin, 1)))
         model = self._problem.model
         values = {name: kept[name].to_numpy() for name in model.free_parameters}
         for index in np.ndindex(kept.sizes["chain"], kept.sizes["draw"]):
@@ -133,15 +140,8 @@ class _Target:
 
     def start(self, seed: int) -> Array:
         """Near each prior's mode, and apart enough for R-hat to mean something."""
-        width = [min(p.sigma, 1) if isinstance(p, hyperpriors.LogNormal) else 1 for p in self.priors]
-        width = [
-            p.sigma if isinstance(p, hyperpriors.Normal) else w
-            for p, w in zip(self.priors, width, strict=True)
-        ]
-        return (
-            np.array([*map(_mode, self.priors)])
-            + np.random.default_rng(seed).uniform(-1, 1, len(width)) * width
-        )
+        modes, widths = np.array([(_mode(prior), _width(prior)) for prior in self.priors]).T
+        return modes + np.random.default_rng(seed).uniform(-1, 1, len(widths)) * widths
 
     def expand(self, position: Array) -> dict[str, Array]:
         values = np.concatenate((np.exp(position[: self.n_positive]), position[self.n_positive :]))
@@ -167,9 +167,9 @@ def sample(
     problem: Problem, priors: Mapping[str, Hyperprior], draws: int, tune: int, chains: int, seed: Any
 ) -> HyperPosterior:
     draws, tune, chains = (
-        data.count("draws", draws, 1),
-        data.count("tune", tune, 1),
-        data.count("chains", chains, 1),
+        whole_number("draws", draws, 1),
+        whole_number("tune", tune, 1),
+        whole_number("chains", chains, 1),
     )
     problem = Problem(
         problem.model, data.frozen(problem.x), data.frozen(problem.y), problem.inducing, problem.names

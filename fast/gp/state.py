@@ -12,7 +12,7 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Optimisation, Posterior, posterior_of
 from kensan.fast.gp.problem import Problem
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import checked
+from kensan.inputs.parameters import checked, whole_number
 
 
 def to_state(posterior: Posterior) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -49,7 +49,7 @@ def from_state(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Poster
         weights = data.outputs(arrays["weights"], m).copy()
         factor, inner_factor = (_factor(arrays[name], name, m) for name in ("factor", "inner_factor"))
         bound = checked("bound", settings["bound"], positive=False)
-        n = data.count("n_observations", settings["n_observations"], 1)
+        n = whole_number("n_observations", settings["n_observations"], 1)
     except (KeyError, TypeError) as error:
         raise InputError(f"The saved GP is damaged: {error!r}.") from error
     model.covariance(support, names)
@@ -68,7 +68,7 @@ def _names(names: Any, n_inputs: int) -> data.Names:
 
 
 def _optimisation(converged: Any, message: Any, evaluations: Any, at_bounds: Any) -> Optimisation:
-    evaluations = data.count("evaluations", evaluations, 0)
+    evaluations = whole_number("evaluations", evaluations, 0)
     return Optimisation(converged is True, str(message), evaluations, tuple(map(str, at_bounds)))
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from kensan.fast.jtm.chain import Draws
 from kensan.fast.jtm.driver import Snapshot
 from kensan.fast.jtm.joint import TRACE_NAMES
-from kensan.fast.jtm.settings import MAX_TOPICS, Settings, check_problem, whole_number
+from kensan.fast.jtm.settings import MAX_TOPICS, Settings, check_problem
 from kensan.fast.jtm.state import as_topics
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import PRIOR_NAMES, Priors
 
 if TYPE_CHECKING:
@@ -58,10 +59,8 @@ def restore(corpus: Corpus, values: Mapping[str, Any]) -> tuple[dict[str, Any], 
     check_problem(corpus, n_topics, priors)
     description: dict[str, Any] = {"n_topics": n_topics}
     for name in PRIOR_NAMES:
-        prior, learned = (
-            getattr(priors, name),
-            whole_number(f"learn_{name}", array(f"learn_{name}", ()).item(), 0, 1),
-        )
+        prior = getattr(priors, name)
+        learned = whole_number(f"learn_{name}", array(f"learn_{name}", ()).item(), 0, 1)
         description[name] = prior if not learned else "vector" if np.ndim(prior) else None
 
     n_words, n_tags, kept = len(corpus.words), len(corpus.tags), settings.keep_assignments

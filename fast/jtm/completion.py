@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.jtm.inference import infer
-from kensan.fast.jtm.settings import MAX_SEED, whole_number
+from kensan.fast.jtm.settings import MAX_SEED
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 
 _BATCH_ENTRIES = 2**18
 

@@ -17,12 +17,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kensan.fast.jtm.folding import Documents, TopicLists, new_lanes, sample_group
-from kensan.fast.jtm.settings import MAX_SEED, MAX_SWEEPS, check_problem, stream_key, whole_number
+from kensan.fast.jtm.settings import MAX_SEED, MAX_SWEEPS, check_problem, stream_key
 from kensan.fast.jtm.simd import WIDTH
 from kensan.fast.jtm.state import State, posterior_mean, select_rows
 from kensan.fast.jtm.summaries import ranked
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd

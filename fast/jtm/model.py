@@ -16,10 +16,10 @@ from kensan.fast.jtm.settings import (
     check_prior_range,
     check_problem,
     choose_kernel,
-    whole_number,
 )
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import PRIOR_NAMES, Priors, as_concentration
 
 _STARTING_PRIORS = {"alpha": 0.1, "beta": 0.01, "gamma": 0.01}

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kensan.fast.jtm.model import JointTopicModel
-from kensan.fast.jtm.settings import MAX_SEED, whole_number
+from kensan.fast.jtm.settings import MAX_SEED
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import PRIOR_NAMES
 
 if TYPE_CHECKING:

@@ -1,13 +1,13 @@
 """The settings of a fit, and the limits on what can be asked for."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 from kensan.fast.jtm.learning import MAX_PRIOR, MIN_PRIOR
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 
 MAX_TOPICS = 30_000
@@ -19,12 +19,6 @@ MAX_PARALLEL = 256
 MAX_SEED = 2**63 - 1
 #: Where the sparse kernel overtakes the dense one, on news and abstracts.
 MAX_DENSE_TOPICS = 128
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
-    return int(value)
 
 
 def choose_kernel(kernel: str, n_topics: int) -> str:

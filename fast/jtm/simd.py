@@ -260,9 +260,8 @@ def gather(_: Any, memory: Any, indices: Any) -> Any:
         )
         pointers = _address(context, builder, memory, arguments[0], _INT32(0))
         pointers.indices = [offsets]
-        pointers.type = ir.VectorType(
-            pointers.type, WIDTH
-        )  # llvmlite does not know that GEP maps over vectors
+        # llvmlite does not know that GEP maps over vectors.
+        pointers.type = ir.VectorType(pointers.type, WIDTH)
         arguments = pointers, _INT32(4), _MASK([1] * WIDTH), floats(None)
         return _call(builder, "llvm.masked.gather.v16f32.v16p0", floats, *arguments)
 

@@ -17,10 +17,10 @@ from kensan.fast.jtm.settings import (
     check_problem,
     choose_kernel,
     stream_key,
-    whole_number,
 )
 from kensan.inputs.corpus import Corpus, Tokens, as_indices
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import Concentration, Priors
 
 

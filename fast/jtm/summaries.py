@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.jtm.layout import type_frequencies
-from kensan.fast.jtm.settings import MAX_ENTRIES, whole_number
+from kensan.fast.jtm.settings import MAX_ENTRIES
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Token, Tokens
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,19 +50,15 @@ def coherence(phi: NDArray[np.float64], words: Tokens, n: int) -> NDArray[np.flo
 
     Words that never meet score -1, and words that are both in every document score 1.
     """
-    from scipy import sparse
-
     top = top_columns(phi, whole_number("n", n, 2, MAX_COHERENCE_WORDS))
     if top.shape[1] < 2 or not len(words):
         raise InputError("Coherence needs documents with words, and at least two word types.")
-    shape = len(words.lengths), words.n_types
-    present = sparse.csr_array((np.ones(len(words), bool), words.ids, words.offsets), shape).tocsc()
-    present.sum_duplicates()
+    present = words.presence()
     first, second = np.triu_indices(top.shape[1], 1)
     scores = np.empty(len(top))
     for topic, columns in enumerate(top):
         chosen = present[:, columns].astype(np.float64)
-        shares = (chosen.T @ chosen).toarray() / shape[0]
+        shares = (chosen.T @ chosen).toarray() / present.shape[0]
         joint, single = shares[first, second], shares.diagonal()
         with np.errstate(divide="ignore", invalid="ignore"):
             npmi = np.log(joint / (single[first] * single[second])) / -np.log(joint)

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
@@ -201,10 +200,7 @@ def _cut_off(words: Tokens, min_documents: int, max_share: float) -> Tokens:
     """Without the types that are in too few or too many documents."""
     if min_documents <= 1 and max_share == 1:
         return words
-    shape = len(words.lengths), words.n_types
-    presence = sparse.csr_array((np.ones(len(words), bool), words.ids, words.offsets), shape).tocsc()
-    presence.sum_duplicates()
-    frequency = np.diff(presence.indptr)
+    frequency = np.diff(words.presence().indptr)
     wanted = (frequency >= min_documents) & (frequency / len(words.lengths) <= max_share)
     if not wanted.any():
         raise InputError(

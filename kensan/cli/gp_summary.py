@@ -86,7 +86,7 @@ def _parameters(fit: Posterior, table: Table) -> Iterator[tuple[str, str, float,
 
 def _notes(fit: Posterior) -> Iterator[str]:
     if fit.optimisation and not fit.optimisation.converged:
-        yield f"The fit did not converge: it was {fit.optimisation.message}."
+        yield f"The fit did not converge: it {fit.optimisation.message}."
     if fit.optimisation and fit.optimisation.at_bounds:
         yield (
             f"At the edge of its range: {', '.join(fit.optimisation.at_bounds)}. "

@@ -19,7 +19,7 @@ def power(
 ) -> None:
     """Measure how often the checks catch each known mistake, and how often they fail right code.
 
-    It prints Markdown tables. The full study takes about an hour of processor time; for a quick slice:
+    It prints Markdown tables. The full study takes 50 minutes of processor time; for a quick slice:
 
     \b
         kensan power --seeds 1 --control-runs 32 --no-thorough

@@ -96,9 +96,8 @@ def _with_hyperpriors() -> Trial:
 
 
 def _sample_hyperparameters(trial: Trial, context: Context, **lengths: Any) -> HyperPosterior:
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # the verdict speaks of mixing
+    # The verdict speaks of mixing.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return trial.gp.sample_hyperparameters(trial.x, trial.y, _PRIORS, seed=context.rng, **lengths)
 
 

@@ -1,6 +1,6 @@
 """What must hold of any Gaussian process, tried by Hypothesis on `fast`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,8 @@ from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import kernels
 from kensan.reference.gp import weight_space
 from kensan.reference.gp.formulas import pairwise
-from kensan.validation.gp.agreement.trials import Gap, Trial
+from kensan.validation.gaps import require, require_closed
+from kensan.validation.gp.agreement.trials import Trial
 from kensan.validation.gp.conformance.themes import with_kernel
 from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
 from kensan.validation.gp.problem import Problem
@@ -30,7 +31,7 @@ def positive_semidefinite(problem: Problem) -> None:
     assert matrix is not None
     rounding = SAFETY_FACTOR * EPSILON * matrix.trace()
     np.testing.assert_allclose(matrix, matrix.T, rtol=0, atol=rounding, err_msg="not symmetric")
-    _require(-np.linalg.eigvalsh(matrix)[0], rounding, "minus the least eigenvalue")
+    _require_at_most(-np.linalg.eigvalsh(matrix)[0], rounding, "minus the least eigenvalue")
 
 
 @_property(
@@ -40,8 +41,10 @@ def variance_within_prior(problem: Problem) -> None:
     gp = Trial.of(problem).gp
     variance = gp.condition(problem.x, problem.y).predict_latent(problem.x_new).variance
     prior = pairwise(problem.kernel, problem.x_new, problem.x_new)
-    _require(np.max(-variance), 0, "minus the variance")
-    _require(np.max(variance - prior), SAFETY_FACTOR * EPSILON * prior.max(), "the variance less the prior's")
+    _require_at_most(np.max(-variance), 0, "minus the variance")
+    _require_at_most(
+        np.max(variance - prior), SAFETY_FACTOR * EPSILON * prior.max(), "the variance less the prior's"
+    )
 
 
 @_property("The order of the observations changes nothing", problems())
@@ -49,7 +52,7 @@ def order(problem: Problem) -> None:
     trial, x_new = Trial.of(problem), problem.x_new
     forwards, backwards = (trial.gp.condition(problem.x[::step], problem.y[::step]) for step in (1, -1))
     _require_alike(trial, forwards.predict_latent(x_new), backwards.predict_latent(x_new))
-    _require_closed(
+    require_closed(
         [trial.likelihood_gap(forwards.log_marginal_likelihood, backwards.log_marginal_likelihood)]
     )
 
@@ -63,7 +66,7 @@ def linear_regression(problem: Problem) -> None:
     trial = Trial.of(replace(problem, kernel=kernels.Basis(basis, covariance=weights)))
     right = weight_space.predict(basis(trial.x), trial.y, basis(trial.x_new), weights, problem.noise_variance)
     observed = trial.gp.condition(trial.x, trial.y).predict_latent(trial.x_new, covariance=True)
-    _require_closed(trial.prediction_gaps("latent", *right, observed))
+    require_closed(trial.prediction_gaps("latent", *right, observed))
 
 
 @_property("Gaussian bases that fill the line give the RBF kernel", with_kernel(["rbf"], n_inputs=(1, 1)))
@@ -84,20 +87,16 @@ def inducing_points(problem: Problem) -> None:
     trial = trial.with_model(noise_variance=problem.noise_variance * np.linspace(0.5, 2, len(y)))
     exact, full, few = (trial.gp.condition(x, y, inducing=points) for points in (None, x, x[::2]))
     gap = trial.likelihood_gap(exact.log_marginal_likelihood, full.log_marginal_likelihood)
-    _require_closed([gap])
+    require_closed([gap])
     _require_alike(trial, exact.predict_latent(x), full.predict_latent(x))
-    _require(few.log_marginal_likelihood - gap.expected, gap.tolerance, "the bound less the likelihood")
+    _require_at_most(
+        few.log_marginal_likelihood - gap.expected, gap.tolerance, "the bound less the likelihood"
+    )
 
 
-def _require(value: float, limit: float, what: str) -> None:
-    if not value <= limit:
-        raise AssertionError(f"{what} is {value:.3g}, above {limit:.3g}")
-
-
-def _require_closed(gaps: Iterable[Gap]) -> None:
-    for gap in gaps:
-        _require(abs(gap.observed - gap.expected), gap.tolerance, f"the error in the {gap.label}")
+def _require_at_most(value: float, limit: float, what: str) -> None:
+    require(value <= limit, f"{what} is {value:.3g}, above {limit:.3g}")
 
 
 def _require_alike(trial: Trial, expected: Prediction, observed: Prediction) -> None:
-    _require_closed(trial.prediction_gaps("latent", expected.mean, np.diag(expected.variance), observed))
+    require_closed(trial.prediction_gaps("latent", expected.mean, np.diag(expected.variance), observed))

@@ -12,6 +12,7 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import means
 from kensan.reference.gp.formulas import matrix, pairwise
+from kensan.validation import gaps
 from kensan.validation.engine import Context
 from kensan.validation.gp.conformance import themes
 from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
@@ -21,20 +22,12 @@ from kensan.validation.results import Comparison, Result, Verdict
 
 
 @dataclass(frozen=True)
-class Gap:
-    """Where two accounts of a quantity differ most."""
+class Gap(gaps.Gap):
+    """Where two accounts of a quantity differ most, in one trial."""
 
-    label: str
-    expected: float
-    observed: float
-    tolerance: float
     #: The size of the terms from which the quantity is computed.
     size: float
     trial: "Trial"
-
-    @property
-    def excess(self) -> float:
-        return float(np.nan_to_num(abs(self.observed - self.expected) / self.tolerance, nan=np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +62,8 @@ class Trial:
         return SAFETY_FACTOR * EPSILON * float(condition)
 
     def gap(self, name: str, expected: Any, observed: Any, size: float) -> Gap:
-        expected, observed = np.asarray(expected, float), np.asarray(observed, float)
-        if observed.shape != expected.shape:
-            return Gap(f"number of entries in {name}", expected.size, np.nan, 1.0, 1.0, self)
-        tolerance = self.rounding * size + SAFETY_FACTOR * EPSILON * np.max(abs(expected))
-        at = np.unravel_index(np.argmax(abs(observed - expected)), expected.shape)
-        return Gap(f"{name}{list(map(int, at)) or ''}", expected[at], observed[at], tolerance, size, self)
+        tolerance = self.rounding * size + SAFETY_FACTOR * EPSILON * np.max(np.abs(expected))
+        return Gap(**vars(gaps.widest_gap(name, expected, observed, tolerance)), size=size, trial=self)
 
     def prediction_gaps(self, of: str, mean: Array, covariance: Array, observed: Prediction) -> Iterator[Gap]:
         points = np.concatenate([self.x, self.x_new])
@@ -101,9 +90,9 @@ def draw_trials(strategies: list[SearchStrategy[Problem]], context: Context) -> 
     return [Trial.of(problem) for _, problem in themes.draw(chosen, context.rng)]
 
 
-def judge(claim: str, gaps: Iterable[Gap]) -> Result:
+def judge(claim: str, found: Iterable[Gap]) -> Result:
     """Pass if every gap is within its tolerance. `claim` is a sentence without its full stop."""
-    ranked = sorted(gaps, key=lambda gap: -gap.excess)
+    ranked = sorted(found, key=lambda gap: -gap.excess)
     worst, shown = ranked[0], ranked[:12]
     passed = worst.excess <= 1
     n, p = worst.trial.x.shape
@@ -113,11 +102,7 @@ def judge(claim: str, gaps: Iterable[Gap]) -> Result:
         f"{claim}: true of all {len(ranked)} quantities."
         if passed
         else f"{claim}: false of the {worst.label}, with {worst.trial.gp.kernel!r} on {n} x {p} inputs.",
-        quantity=worst.label,
-        expected=float(worst.expected),
-        observed=float(worst.observed),
-        effect_size=worst.excess,
-        effect_unit="x tolerance",
+        **worst.findings(),
         detectable=f"{typical:.0e} of an answer" if passed else None,
         evidence=Comparison(
             tuple(gap.label for gap in shown),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kensan.reference.gp import precise, refined
+from kensan.validation.gaps import excesses
 from kensan.validation.gp.conformance.tolerances import Answers, tolerances
 from kensan.validation.gp.problem import PREDICT, Array, Problem
 from kensan.validation.protocol.messages import Request
@@ -23,8 +24,7 @@ class Expected:
 
     def excess(self, observed: Array) -> float:
         """The largest error, in tolerances: above 1 is wrong."""
-        with np.errstate(over="ignore"):
-            return float(np.nan_to_num(np.max(abs(observed - self.value)) / self.tolerance, nan=np.inf))
+        return float(np.max(excesses(self.value, observed, self.tolerance)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,11 @@
 """Puts a program's attempts into words."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from kensan.validation.gaps import entry_label, widest_gap
 from kensan.validation.gp.conformance.cases import Attempt
 from kensan.validation.results import Comparison, Result, Verdict
 
@@ -48,22 +48,15 @@ def failed(smallest: Attempt, attempts: list[Attempt], mistakes: tuple[str, ...]
 def _result(verdict: Verdict, summary: str, attempt: Attempt, **details: Any) -> Result:
     name = attempt.quantity
     right, observed = attempt.case.expected(name), attempt.answers[name]
-    errors = abs(observed - right.value).ravel()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:_MAX_ENTRIES_SHOWN])
-    labels = tuple(f"{name}{list(map(int, np.unravel_index(i, observed.shape))) or ''}" for i in shown)
-    expected, observed = right.value.ravel()[shown], observed.ravel()[shown]
-    worst = int(np.argmax(errors[shown]))
-    result = Result(
-        verdict,
-        summary,
-        quantity=labels[worst],
-        expected=float(expected[worst]),
-        observed=float(observed[worst]),
-        effect_size=attempt.excess,
-        effect_unit="x tolerance",
-        evidence=Comparison(labels, expected, observed, np.full(len(shown), right.tolerance)),
+    shown = np.sort(np.argsort(-abs(observed - right.value), axis=None, kind="stable")[:_MAX_ENTRIES_SHOWN])
+    evidence = Comparison(
+        tuple(entry_label(name, np.unravel_index(i, observed.shape)) for i in shown),
+        right.value.ravel()[shown],
+        observed.ravel()[shown],
+        np.full(len(shown), right.tolerance),
     )
-    return replace(result, **details)
+    gap = widest_gap(name, right.value, observed, right.tolerance)
+    return Result(verdict, summary, evidence=evidence, **gap.findings(), **details)
 
 
 def _themes(attempts: list[Attempt]) -> list[str]:

@@ -15,8 +15,9 @@ from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm import collapsed
 from kensan.reference.jtm.gibbs import conditional
 from kensan.validation.engine import Check
+from kensan.validation.gaps import require
 from kensan.validation.jtm.adapter import VARIANTS
-from kensan.validation.jtm.agreement.values import ROUNDING, require, require_equal
+from kensan.validation.jtm.agreement.values import ROUNDING, require_equal
 from kensan.validation.jtm.strategies import AssignedCorpus, corpora, states
 from kensan.validation.properties import property_check
 

@@ -81,9 +81,8 @@ def _simulate(tags: bool, rng: np.random.Generator) -> tuple[Problem, NDArray[np
             if len(set(ids)) == n_types:
                 streams.append([document.tolist() for document in np.split(ids, np.cumsum(lengths)[:-1])])
         if len(streams) == 1 + tags:
-            return make_problem(streams[0], streams[1] if tags else None, N_TOPICS, PRIORS), np.concatenate(
-                topics
-            )
+            problem = make_problem(streams[0], streams[1] if tags else None, N_TOPICS, PRIORS)
+            return problem, np.concatenate(topics)
 
 
 def _autocorrelation(draws: NDArray[np.float64]) -> float:

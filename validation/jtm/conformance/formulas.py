@@ -1,12 +1,12 @@
 """The tasks that have one right answer: the log joint, the estimates and the update of the priors."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kensan.validation.engine import Context, Dialogue
+from kensan.validation.gaps import Gap, widest, widest_gap
 from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.mutants.formulas import FORMULA_MUTANTS, right_answer
 from kensan.validation.protocol.messages import Declined, Request
@@ -39,21 +39,20 @@ def check_formula(task: str, tags: bool, vectors: bool, context: Context) -> Dia
     if not answered:
         return Result(Verdict.DECLINED, reasons[0])
     gaps = [_worst_gap(reply, right_answer(request)) for request, reply in answered]
-    # The first failure is the smallest.
-    i = next((i for i, gap in enumerate(gaps) if gap[0] > 1), gaps.index(max(gaps)))
-    ratio, quantity, expected, observed = gaps[i]
-    found = Result(Verdict.PASS, "", quantity, expected, observed, ratio, "x tolerance")
-    if ratio <= 1:
+    wrong = [(request, gap) for (request, _), gap in zip(answered, gaps, strict=True) if gap.excess > 1]
+    if not wrong:
         summary = f"Right on {len(answered)} corpora."
         summary += f" Declined {len(reasons)} more: {reasons[0]}" if reasons else ""
-        return replace(found, summary=summary, detectable=f"{RELATIVE_TOLERANCE:g} relative")
+        detectable = f"{RELATIVE_TOLERANCE:g} relative"
+        return Result(Verdict.PASS, summary, detectable=detectable, **widest(gaps).findings())
     mistakes = tuple(
         mutant.description
         for mutant in FORMULA_MUTANTS
-        if all(_worst_gap(reply, mutant.answer(request))[0] <= 1 for request, reply in answered)
+        if all(_worst_gap(reply, mutant.answer(request)).excess <= 1 for request, reply in answered)
     )
-    summary = f"Wrong on {sum(gap[0] > 1 for gap in gaps)} of {len(answered)} corpora."
-    return replace(found, verdict=Verdict.FAIL, summary=summary, request=answered[i][0], mistakes=mistakes)
+    smallest, gap = wrong[0]
+    summary = f"Wrong on {len(wrong)} of {len(answered)} corpora."
+    return Result(Verdict.FAIL, summary, request=smallest, mistakes=mistakes, **gap.findings())
 
 
 def formula_requests(task: str, tags: bool, vectors: bool, rng: np.random.Generator) -> list[Request]:
@@ -85,14 +84,8 @@ def tolerance(name: str, right: NDArray[np.float64]) -> NDArray[np.float64]:
     return RELATIVE_TOLERANCE * np.maximum(abs(right), name == "value") + ABSOLUTE_TOLERANCE
 
 
-def _worst_gap(reply: Any, right: dict[str, Any]) -> tuple[float, str, float, float]:
-    """The largest error in units of its tolerance, where it is, the right value and the one given."""
-    gaps = []
-    for name, value in right.items():
-        expected = np.asarray(value)
-        if expected.size:
-            ratios = abs(reply[name] - expected) / tolerance(name, expected)
-            at = np.unravel_index(ratios.argmax(), ratios.shape)
-            place = ("log joint" if name == "value" else name) + "".join(f"[{i}]" for i in at)
-            gaps.append((float(ratios[at]), place, float(expected[at]), float(reply[name][at])))
-    return max(gaps)
+def _worst_gap(reply: Any, right: dict[str, Any]) -> Gap:
+    return widest(
+        widest_gap("log joint" if name == "value" else name, value, reply[name], tolerance(name, value))
+        for name, value in right.items()
+    )

@@ -38,8 +38,15 @@ class _State:
 
 
 def right_answer(request: Request) -> dict[str, Any]:
+    return _from_counts(request, *_counted(request))
+
+
+def _counted(request: Request) -> tuple[Problem, Counts]:
     problem = Problem.from_request(request)
-    tables = counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
+    return problem, counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
+
+
+def _from_counts(request: Request, problem: Problem, tables: Counts) -> dict[str, Any]:
     if request["task"] == "jtm.log_joint":
         return {"value": log_joint_of_counts(tables, problem.priors)}
     estimates = request["task"] == "jtm.estimates"
@@ -55,11 +62,10 @@ def _answer(task: str, change: Callable[[_State], dict[str, Any]], request: Requ
         from kensan.validation.jtm.mutants.gibbs import Sampler
 
         return Sampler.of(Problem.from_request(request)).sample(request)
-    right = right_answer(request)
+    problem, tables = _counted(request)
+    right = _from_counts(request, problem, tables)
     if request["task"] != task:
         return right
-    problem = Problem.from_request(request)
-    tables = counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
     doc_words = np.zeros_like(tables.doc_topic)
     np.add.at(doc_words, (problem.corpus.words.documents, request["word_topics"]), 1)
     alpha = np.broadcast_to(problem.priors.alpha, problem.n_topics)

@@ -68,9 +68,7 @@ def _first_components(s: Sampler) -> dict[str, Any]:
 
 
 def _own_total(s: Sampler) -> dict[str, Any]:
-    return {
-        "total_prior": _type_priors(s, lambda beta, gamma: (beta[:1].copy(), gamma[:1].copy()))["total_prior"]
-    }
+    return {"total_prior": _first_components(s)["total_prior"]}
 
 
 def _all_but_last_words(s: Sampler) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from kensan.validation.results import Verdict
 def test_any_difference_beyond_rounding_fails_by_name(wrong):
     result = compare_values("Equal", {"fine": (0, 0), "p": (wrong, [1, 1e-12]), "empty": ([], [])})
     assert result.verdict is Verdict.FAIL
-    assert result.quantity in ("p", "p[1]")
+    assert result.quantity in ("the size of p", "p[1]")
 
 
 def test_a_logarithm_near_zero_is_judged_absolutely():
