@@ -26,7 +26,9 @@ def factorise(c: Array) -> float:
 @compiled
 def solve(u: Array, b: Array, transposed: bool) -> None:
     """Replace the matrix B by ``U⁻¹ B``, or by ``U⁻ᵀ B``."""
-    if b.size:
+    if b.size and b.shape[1] == 1:  # matrix products would first copy all of U
+        solve_vector(u, b[:, 0], transposed)
+    elif b.size:
         _solve(u[:, :], b[:, :], transposed)
 
 

@@ -66,15 +66,19 @@ class Covariance:
 
     def gradient_between(self, left: Points, right: Points, weights: Array) -> Array:
         """``Σ_ij W_ij dK_ij / d log t`` for each free parameter t."""
-        return self._contract(left, right, rows.RECTANGLE, weights)
+        return self._contract(left, right, rows.RECTANGLE, weights)[0]
 
     def gradient_of_half_trace(self, points: Points, weights: Array) -> Array:
         """``1/2 tr(W dK / d log t)`` for a symmetric W, of which only the upper triangle is read."""
-        return self._contract(points, points, rows.UPPER_TRIANGLE, weights)
+        return self._contract(points, points, rows.UPPER_TRIANGLE, weights)[0]
 
     def gradient_of_diagonal(self, points: Points, weights: Array) -> Array:
         """``Σ_i w_i dK_ii / d log t``"""
-        return self._contract(points, points, rows.DIAGONAL, weights[None])
+        return self._contract(points, points, rows.DIAGONAL, weights[None])[0]
+
+    def derivatives_times(self, points: Points, vector: Array) -> Array:
+        """``(dK / d log t) v``, in a column for each free parameter t."""
+        return self._contract(points, points, rows.RECTANGLE, vector[None], points.n)
 
     def _scratch(self, right: Points) -> Array:
         return np.zeros((len(self._slots) * rows.ROWS_PER_NODE, right.columns.shape[1]))
@@ -83,11 +87,11 @@ class Covariance:
         rows.fill(self._tape.nodes, self._slots, left.columns, right.columns, part, out, self._scratch(right))
         return out
 
-    def _contract(self, left: Points, right: Points, part: int, weights: Array) -> Array:
-        tape, by_slot, scratch = self._tape, np.zeros(self._slots.shape), self._scratch(right)
+    def _contract(self, left: Points, right: Points, part: int, weights: Array, n_rows: int = 1) -> Array:
+        tape, by_slot, scratch = self._tape, np.zeros((n_rows, *self._slots.shape)), self._scratch(right)
         weights = np.ascontiguousarray(weights)
         rows.contract(tape.nodes, self._slots, left.columns, right.columns, part, weights, scratch, by_slot)
-        return np.bincount(tape.sources, by_slot.take(tape.free_slots) * tape.powers, tape.n_free)
+        return np.einsum("is,st->it", by_slot.reshape(n_rows, -1).take(tape.free_slots, 1), tape.chain_rule)
 
 
 class _BasisFunctions:

@@ -56,10 +56,10 @@ class ExactSolver:
         return self._log_determinant
 
     def _solve(self, residual: Array, design: Array | None) -> None:
-        white = residual.copy()
+        white, self._white_design = residual.copy(), None
         cholesky.solve_vector(self.factor, white, True)
         if design is not None:
-            white_design = np.array(design, order="C")
+            white_design = self._white_design = np.array(design, order="C")
             cholesky.solve(self.factor, white_design, True)
             self.shift = np.linalg.lstsq(white_design, white)[0]
             white -= white_design @ self.shift
@@ -69,6 +69,21 @@ class ExactSolver:
             raise InputError(OVERFLOW)
         cholesky.solve_vector(self.factor, white, False)
         self.weights = white
+
+    def information(self) -> Array:
+        """``1/2 aᵀ (dC/ds) C⁻¹ (dC/dt) a`` for s and t among the logs of the kernel's parameters and noise.
+
+        This is Gilmour, Thompson and Cullis' average information. Near a maximum it is close to minus the
+        Hessian, and it costs only O(n²) a parameter. What the ``design`` could absorb is left out.
+        """
+        of_kernel = self.covariance.derivatives_times(self.points, self.weights)
+        white = np.column_stack([of_kernel, self._noise * self.weights])
+        cholesky.solve(self.factor, white, True)
+        if self._white_design is not None:
+            basis = self._white_design  # not by matrix products: NumPy's threads would spin against SciPy's
+            absorbed = np.linalg.lstsq(np.einsum("ij,ik", basis, basis), np.einsum("ij,ik", basis, white))[0]
+            white -= np.einsum("ij,jk", basis, absorbed)
+        return np.einsum("is,it", white, white) / 2
 
     def gradient(self) -> Gradient:
         """``d log p(y) / dt = 1/2 tr((a aᵀ - C⁻¹) dC/dt)``. It uses up the factor, to save memory."""

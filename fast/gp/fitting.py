@@ -1,18 +1,20 @@
-"""Maximising the marginal likelihood: L-BFGS on log parameters, from several starts.
+"""Maximising the marginal likelihood over log parameters, from several starts.
 
 The mean's parameters are not searched for. At each step they take their best values in closed form.
 """
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from kensan.fast.gp import data, means, scales
+from kensan.fast.gp import data, means, newton, scales
 from kensan.fast.gp.climbing import CONVERGED, Climber, Summit, Surface
 from kensan.fast.gp.data import Array
+from kensan.fast.gp.exact import ExactSolver
 from kensan.fast.gp.posterior import Optimisation, Posterior, posterior_of
 from kensan.fast.gp.problem import Layout, Problem, Solver
 from kensan.inputs.errors import InputError
@@ -22,7 +24,9 @@ type Progress = Callable[[int, float], object] | None
 
 #: A climb ends when a step gains less than this in log likelihood, for each observation.
 #: A bound that is summed over very many rows has too much rounding error for the finest.
-_FINE, _STREAMED, _COARSE = 1e-9, 1e-7, 5e-4
+_FINE, _NEWTON, _STREAMED, _COARSE = 1e-9, 1e-8, 1e-7, 5e-4
+#: From this many rows, Newton's method takes about half the evaluations of L-BFGS.
+NEWTON_ROWS = 1000
 
 #: A rough climb puts a normal prior on each logarithm, centred on the start and of this sd.
 _LENGTH_TETHER, _OTHER_TETHER = 0.3, 1.0
@@ -66,12 +70,28 @@ class _Search:
         def evaluate(logs: Array) -> tuple[float, Array]:
             nonlocal best
             solver = self.solve(problem, logs)
-            best = max(best, solver.value)
-            if self.progress:
-                self.progress(self.evaluations, best)
+            self.report(best := max(best, solver.value))
             return solver.value, problem.in_log_parameters(solver.gradient())
 
         return evaluate
+
+    def curved_surface(self, problem: Problem) -> newton.CurvedSurface:
+        def evaluate(logs: Array, height: float) -> tuple[float, tuple[Array, Array] | None]:
+            solver = self.solve(problem, logs)
+            assert isinstance(solver, ExactSolver)
+            if solver.jitter:
+                raise newton.RoundingError
+            self.report(max(height, solver.value))
+            if solver.value <= height:  # the derivatives would cost twice as much again
+                return solver.value, None
+            curvature = solver.information()[: len(logs), : len(logs)]
+            return solver.value, (problem.in_log_parameters(solver.gradient()), curvature)
+
+        return evaluate
+
+    def report(self, best: float) -> None:
+        if self.progress:
+            self.progress(self.evaluations, best)
 
     def climber(self, problem: Problem, tolerance: float) -> Climber:
         """The likelihood and its curvature grow with n, so a slope well below √n is statistically flat."""
@@ -79,8 +99,14 @@ class _Search:
         return Climber(self.scales.lower, self.scales.upper, tolerance * n, 0.1 * n**0.5, self.max_iterations)
 
     def climb(self, problem: Problem, start: Array) -> Summit:
-        """With many rows to each inducing point, a tenth of them gives a closer start first."""
+        """Where an evaluation is dear, something quicker than L-BFGS on all the rows goes first."""
         n = len(problem.y)
+        if problem.inducing is None and n >= NEWTON_ROWS:
+            with suppress(newton.RoundingError, InputError):
+                summit = newton.climb(self.climber(problem, _NEWTON), self.curved_surface(problem), start)
+                if summit.converged:
+                    return summit
+                start = summit.position
         if problem.inducing is None or n < max(20_000, 200 * len(problem.inducing)):
             return self.climber(problem, _FINE).climb(self.surface(problem), start)
         tenth = problem.subsample(self.rng.choice(n, n // 10, replace=False))
@@ -153,7 +179,7 @@ def _subsample(problem: Problem, rng: np.random.Generator) -> Problem:
     Inducing points could not follow those scales anyway.
     """
     n = len(problem.y)
-    size = max(150, min(n // 5, 1000 if problem.inducing is None else 30 * len(problem.inducing)))
+    size = max(150, min(n // 5, n if problem.inducing is None else 30 * len(problem.inducing)))
     if n < 1.5 * size:
         return problem
     order = rng.permutation(n)

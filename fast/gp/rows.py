@@ -67,21 +67,23 @@ def contract(
     scratch: Array,
     gradient: Array,
 ) -> None:
-    """``gradient[slot] += Σ_ij weights[i, j] dk(left_i, right_j) / d log slot``
+    """``gradient[i, slot] += Σ_j weights[i, j] dk(left_i, right_j) / d log slot``
 
-    An upper triangle counts its diagonal by half, which gives half the sum over the symmetric matrix.
+    Either array may have a single row, which then serves every i. An upper triangle counts its diagonal by
+    half, which gives half the sum over the symmetric matrix.
     """
     root = (len(nodes) - 1) * ROWS_PER_NODE
-    for i in range(len(weights)):
+    for i in range(max(len(weights), len(gradient))):
+        row, sums = min(i, len(weights) - 1), gradient[min(i, len(gradient) - 1)]
         first = i if part == UPPER_TRIANGLE else 0
         start = first - first % WIDTH
         for j in _vectors(start, right):
-            store(scratch, root + WEIGHT, j, lanes.load_between(weights, i, j, first, weights.shape[1]))
+            store(scratch, root + WEIGHT, j, lanes.load_between(weights, row, j, first, weights.shape[1]))
         if part == UPPER_TRIANGLE:
             scratch[root + WEIGHT, i] *= 0.5
         point = -1 if part == DIAGONAL else i
         _forward(nodes, slots, left, right, point, start, scratch)
-        _backward(nodes, slots, left, right, point, start, scratch, gradient)
+        _backward(nodes, slots, left, right, point, start, scratch, sums)
 
 
 @inlined

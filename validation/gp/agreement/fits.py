@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
+from kensan.fast.gp.fitting import NEWTON_ROWS
 from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.posterior import Posterior
 from kensan.inputs import kernels
@@ -20,20 +21,27 @@ _OPTIMISER_TOLERANCE = 1e-3
 
 
 def maximum_likelihood(context: Context) -> Result:
-    """On columns in units of their own: years, thousandths, and outputs near a million."""
-    unit = context.rng.uniform(-2, 2, (60, 2))
+    trials = _in_raw_units(context, 60)
+    if context.thorough:  # enough rows to be fitted by Newton's method
+        trials.append(_in_raw_units(context, NEWTON_ROWS)[0])
+    fits = (t.gp.fit(t.x, t.y, inducing=t.inducing, seed=context.rng) for t in trials)
+    gaps = [gap for trial, fit in zip(trials, fits, strict=True) for gap in _gaps(trial, fit)]
+    return judge("No optimiser on PyMC's log density improves on a fit", gaps)
+
+
+def _in_raw_units(context: Context, n: int) -> list[Trial]:
+    """Columns of years and of thousandths, and outputs near a million."""
+    unit = context.rng.uniform(-2, 2, (n, 2))
     signal = np.sin(2 * unit[:, 0]) * np.cos(unit[:, 1]) + 0.3 * unit[:, 1]
     x = unit * [10, 1e-3] + [2000, 0]
     y = 1e6 + 500 * (signal + context.rng.normal(0, 0.15, len(unit)))
     smooth = kernels.Matern52(lengthscale=[1, 1])
     noise = 75**2 * context.rng.uniform(0.5, 2, len(y))
-    trials = [
+    return [
         Trial(GaussianProcess(smooth, mean="constant"), x, y, x),
         Trial(GaussianProcess(smooth, noise, mean="linear"), x, y, x),
         Trial(GaussianProcess(smooth, mean="constant"), x, y, x, inducing=x[:30]),
     ]
-    gaps = [gap for t in trials for gap in _gaps(t, t.gp.fit(x, y, inducing=t.inducing, seed=context.rng))]
-    return judge("No optimiser on PyMC's log density improves on a fit", gaps)
 
 
 def precision_form(context: Context) -> Result:
