@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, count, pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -44,16 +45,29 @@ def _check_size(n_tokens: float) -> None:
         raise InputError(f"The corpus has {n_tokens:,.0f} tokens; the limit is {MAX_TOKENS:,}.")
 
 
-def _plain_vocabulary(vocabulary: Iterable[Any]) -> tuple[Token, ...]:
-    types = tuple(vocabulary)
-    if not set(map(type, types)) <= {str, int}:
-        for token in types:
-            if isinstance(token, bool) or not isinstance(token, str | Integral):
-                raise InputError(f"A token must be a string or a whole number, not {token!r}.")
-        types = tuple(str(token) if isinstance(token, str) else int(token) for token in types)
-    if len(set(types)) < len(types):
-        raise InputError("The vocabulary lists a type twice.")
-    return types
+class _Vocabulary(tuple[Token, ...]):
+    """Types that have been checked, so that a single new document costs nothing in proportion to them."""
+
+    @classmethod
+    def of(cls, vocabulary: Iterable[Any]) -> Self:
+        if isinstance(vocabulary, cls):
+            return vocabulary
+        types = tuple(vocabulary)
+        if not set(map(type, types)) <= {str, int}:
+            for token in types:
+                if isinstance(token, bool) or not isinstance(token, str | Integral):
+                    raise InputError(f"A token must be a string or a whole number, not {token!r}.")
+            types = tuple(str(token) if isinstance(token, str) else int(token) for token in types)
+        if len(set(types)) < len(types):
+            raise InputError("The vocabulary lists a type twice.")
+        return cls(types)
+
+    @cached_property
+    def ids(self) -> dict[Token, int]:
+        return dict(zip(self, count()))
+
+    def __getstate__(self) -> None:
+        """The ids are not worth sending to a worker."""
 
 
 def _read_only(values: NDArray[Any], dtype: type) -> NDArray[Any]:
@@ -76,7 +90,7 @@ class Tokens:
     unseen: int = 0
 
     def __post_init__(self) -> None:
-        vocabulary = _plain_vocabulary(self.vocabulary)
+        vocabulary = _Vocabulary.of(self.vocabulary)
         ids = as_indices("Token ids", self.ids, len(vocabulary))
         _check_size(len(ids))
         offsets = as_indices("Document offsets", self.offsets, len(ids) + 1)
@@ -182,9 +196,9 @@ class Tokens:
 
     def align(self, other: "Tokens") -> "Tokens":
         """`other` in this vocabulary. Tokens of other types are skipped, and counted in `unseen`."""
-        if other.vocabulary == self.vocabulary:
+        if other.vocabulary is self.vocabulary or other.vocabulary == self.vocabulary:
             return other
-        index = dict(zip(self.vocabulary, count()))
+        index = _Vocabulary.of(self.vocabulary).ids
         new_ids = np.array([index.get(token, -1) for token in other.vocabulary], np.int32)
         known = other.keep((new_ids >= 0)[other.ids])
         unseen = other.unseen + len(other) - len(known)

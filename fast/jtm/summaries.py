@@ -53,7 +53,9 @@ def coherence(phi: NDArray[np.float64], words: Tokens, n: int) -> NDArray[np.flo
     top = top_columns(phi, whole_number("n", n, 2, MAX_COHERENCE_WORDS))
     if top.shape[1] < 2 or not len(words):
         raise InputError("Coherence needs documents with words, and at least two word types.")
-    present = words.presence()
+    is_top = np.zeros(words.n_types, bool)
+    is_top[top] = True
+    present = words.keep(is_top[words.ids]).presence()
     first, second = np.triu_indices(top.shape[1], 1)
     scores = np.empty(len(top))
     for topic, columns in enumerate(top):

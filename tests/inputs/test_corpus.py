@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +107,11 @@ def test_changing_the_source_array_does_not_change_the_corpus():
 def test_bad_input_names_its_cause(build, cause):
     with pytest.raises(InputError, match=cause):
         build()
+
+
+def test_a_corpus_that_has_encoded_documents_is_sent_no_larger():
+    corpus = Corpus.from_tokens([["a", "b"], ["c"]])
+    before = pickle.dumps(corpus)
+    corpus.encode([["c", "z"]])
+    assert pickle.dumps(corpus) == before
+    assert pickle.loads(before).encode([["c", "z"]]).words.ids.tolist() == [2]
