@@ -1,5 +1,7 @@
 """The ``kensan`` command. To start quickly, it imports a subcommand only when that is called."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -94,4 +96,8 @@ def kensan(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Importing makes millions of objects that live to the end. Searching them for garbage, then and at exit,
+    # would take a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="kensan")

@@ -1,5 +1,6 @@
 """Where results go: paths checked before the work starts, and tables in which text stays text."""
 
+import io
 import os
 import re
 import tempfile
@@ -56,13 +57,25 @@ def write_or_rescue(path: Path, write: Callable[[Path], object]) -> None:
 
 def to_csv(frame: "pd.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    import pyarrow.csv
+
     from kensan.validation.protocol.messages import printable
 
-    def inert(cell: object) -> object:
-        return "'" * bool(_FORMULA.match(cell)) + printable(cell) if isinstance(cell, str) else cell
+    def inert(cell: object) -> str:
+        return "'" * bool(_FORMULA.match(str(cell))) + printable(str(cell))
 
-    frame = frame.apply(lambda column: column.map(inert) if column.dtype.kind == "O" else column)
-    return frame.rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    # Arrow writes numbers ten times as fast as pandas, but it quotes either all text or none.
+    columns, style = [], "none"
+    for _, column in frame.items():
+        if column.dtype.kind in "OM":
+            column = column.astype("str").map(inert, na_action="ignore").astype("str")
+            style = "needed" if column.str.contains('[,"\n]').any() else style
+        columns.append(pyarrow.array(column))
+    content = io.BytesIO()
+    frame.head(0).rename(columns=inert).to_csv(content, index=False, lineterminator="\n")
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
+    pyarrow.csv.write_csv(pyarrow.table(columns, names=[""] * len(columns)), content, options)
+    return content.getvalue().decode()
 
 
 def to_records(frame: "pd.DataFrame") -> list[dict[str, object]]:
