@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from loky import cpu_count
 from numpy.typing import NDArray
 
 from kensan.inputs.corpus import Corpus
@@ -19,6 +20,9 @@ from kensan.validation.workers import local_workers
 
 type Data = tuple[NDArray[np.float64], NDArray[np.float64]]
 type Group = tuple[list[Check], Answer]
+#: A model, and whether these are its checks against PyMC or its conformance checks.
+type Part = tuple[str, bool]
+type Runner = Callable[[list[Part]], Iterator[Result]]
 
 
 def validate(
@@ -38,16 +42,17 @@ def validate(
     :param corpus: validate the topic model on this corpus too.
     :param data: validate the Gaussian process on this ``(x, y)`` too.
     :param false_alarm_rate: how often, at most, the whole run fails though nothing is wrong.
-    :param executor: runs each model's checks; by default the two models run side by side on this machine.
+    :param executor: runs the parts of the suite; by default they run side by side on this machine.
     :param progress: called with each result as it is reached, and the number of checks.
     """
     start = time.perf_counter()
     plan = _Plan(Settings(seed, thorough, false_alarm_rate), corpus, data)
     models = plan.models(model)
-    checks = [check for model in models for group, _ in plan.groups(model) for check in group]
+    parts = [(model, against_pymc) for model in models for against_pymc in (False, True)]
+    checks = [check for part in parts for group, _ in plan.groups(part) for check in group]
     run = partial(plan.run, sum(check.weight for check in checks))
     results = {}
-    for result in _gather(run, models, executor):
+    for result in _gather(run, _share_out(parts, executor is not None), executor):
         results[result.name] = result
         if progress:
             progress(result, len(checks))
@@ -71,13 +76,16 @@ class _Plan:
             raise InputError(f"{unused} has no use in validating {asked}. Leave out one or the other.")
         return [asked] if asked else given or ["jtm", "gp"]
 
-    def groups(self, model: str) -> list[Group]:
+    def groups(self, part: Part) -> list[Group]:
         """Checks, with the configuration of ``kensan.fast`` that answers their requests."""
-        return self._jtm_groups() if model == "jtm" else self._gp_groups()
+        model, against_pymc = part
+        *conformance, agreement = self._jtm_groups() if model == "jtm" else self._gp_groups()
+        return [agreement] if against_pymc else conformance
 
-    def run(self, total_weight: float, model: str) -> Iterator[Result]:
-        for checks, answer in self.groups(model):
-            yield from run_checks(checks, in_process(answer), self.settings, total_weight)
+    def run(self, total_weight: float, parts: list[Part]) -> Iterator[Result]:
+        for part in parts:
+            for checks, answer in self.groups(part):
+                yield from run_checks(checks, in_process(answer), self.settings, total_weight)
 
     def _jtm_groups(self) -> list[Group]:
         from kensan.validation.jtm.adapter import VARIANTS, answer
@@ -104,20 +112,28 @@ class _Plan:
         return [(conformance.checks(thorough), answer), (agreement.checks(thorough, self.data), answer)]
 
 
-def _gather(
-    run: Callable[[str], Iterator[Result]], models: list[str], executor: Executor | None
-) -> Iterator[Result]:
-    """Without an executor the first model runs in this process, where its progress can be followed."""
-    here, away = ([], models) if executor else (models[:1], models[1:])
+def _share_out(parts: list[Part], on_executor: bool) -> list[list[Part]]:
+    """A model's parts share compiled code, so they separate only if that takes no core from another model.
+
+    The GP's conformance checks take less time than starting a process.
+    """
+    jtm, gp = ([part for part in parts if part[0] == model] for model in ("jtm", "gp"))
+    spare_core = on_executor or cpu_count() > 1 + bool(gp)
+    shares = [*([part] for part in reversed(jtm)), gp] if spare_core else [jtm, gp]
+    return [share for share in shares if share]
+
+
+def _gather(run: Runner, shares: list[list[Part]], executor: Executor | None) -> Iterator[Result]:
+    """Without an executor the first share runs in this process, where its progress can be followed."""
+    here, away = ([], shares) if executor else (shares[0], shares[1:])
     with ExitStack() as stack:
         futures = [
-            (executor or stack.enter_context(local_workers(1))).submit(_collect, run, model) for model in away
+            (executor or stack.enter_context(local_workers(1))).submit(_collect, run, share) for share in away
         ]
-        for model in here:
-            yield from run(model)
+        yield from run(here)
         for future in as_completed(futures):
             yield from future.result()
 
 
-def _collect(run: Callable[[str], Iterator[Result]], model: str) -> list[Result]:
-    return list(run(model))
+def _collect(run: Runner, share: list[Part]) -> list[Result]:
+    return list(run(share))

@@ -1,7 +1,7 @@
 import pytest
 
 from kensan import Corpus, InputError
-from kensan.validation import validate
+from kensan.validation import selfcheck, validate
 
 
 def test_data_that_would_go_unused_is_refused():
@@ -19,3 +19,13 @@ def test_fast_agrees_with_the_reference_within_one_budget():
     assert sorted(seen) == sorted((result.name, len(report.results)) for result in report.results)
     assert len(set(seen)) == len(seen)
     assert sum(result.level for result in report.results) == pytest.approx(0.001)
+
+
+@pytest.mark.parametrize("cores", [1, 2, 8])
+@pytest.mark.parametrize("models", [["jtm"], ["gp"], ["jtm", "gp"]])
+def test_every_part_runs_once_on_any_number_of_cores(monkeypatch, cores, models):
+    monkeypatch.setattr(selfcheck, "cpu_count", lambda: cores)
+    parts = [(model, against_pymc) for model in models for against_pymc in (False, True)]
+    shares = selfcheck._share_out(parts, on_executor=False)
+    assert sorted(part for share in shares for part in share) == sorted(parts)
+    assert len(shares) <= max(cores, len(models))
