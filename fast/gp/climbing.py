@@ -1,5 +1,6 @@
 """One climb of a log likelihood by L-BFGS, and the judgement of whether it arrived."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from kensan.inputs.errors import InputError
 type Surface = Callable[[Array], tuple[float, Array]]
 
 CONVERGED = "converged"
+#: From a start this many times deeper than the end, rounding hides the last of the way: the climb starts anew.
+_DEEP = 1e4
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Climber:
         # Measured from the start and in units of its slope, the objective is the same in any units of y,
         # and L-BFGS-B's first step, which is the whole gradient, has length 1.
         base, first_slope = surface(start)
-        unit = max(float(np.linalg.norm(first_slope)), 1.0)
+        unit = max(math.hypot(*first_slope), 1.0)
 
         def objective(position: Array) -> tuple[float, Array]:
             try:
@@ -57,6 +60,9 @@ class Climber:
         end = minimize(
             objective, start, jac=True, method="L-BFGS-B", bounds=box, options=limits | {"maxcor": 30}
         )
+        value = base - unit * end.fun
+        if end.status != 1 and abs(base) > _DEEP * (abs(value) + 1):
+            return self.climb(surface, end.x)
         blocked = np.where(end.jac > 0, end.x <= box.lb, end.x >= box.ub)
         uphill, message = np.where(blocked, 0, -unit * end.jac), CONVERGED
         if end.status == 1:
@@ -66,4 +72,4 @@ class Climber:
             _, beyond = objective(end.x + max(0.01, 10 * self.tolerance) * uphill / (uphill @ uphill))
             if beyond @ uphill <= 0:
                 message = "stalled on a slope, most likely by rounding error, as when data have no noise"
-        return Summit(end.x, base - unit * end.fun, message)
+        return Summit(end.x, value, message)

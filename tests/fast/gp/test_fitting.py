@@ -145,3 +145,14 @@ def test_a_seed_repeats_the_fit_and_progress_counts_up():
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         GaussianProcess(kernels.RBF()).fit(*wavy(5), **option)
+
+
+@pytest.mark.parametrize("unit", [1e8, 1e10, 1e12, 1e30])
+def test_huge_outputs_are_fitted_as_well_from_the_default_values(unit):
+    gp = GaussianProcess(kernels.RBF(), mean="constant")
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 5, n := (30, 100, 300)[seed % 3])
+        y = np.sin(x) + rng.normal(0, 0.1, n)
+        in_units = gp.fit(x, y * unit).log_marginal_likelihood + n * np.log(unit)
+        assert in_units == pytest.approx(gp.fit(x, y).log_marginal_likelihood, abs=1e-3)
