@@ -13,7 +13,7 @@ html_title = "Kensan"
 html_theme = "furo"
 html_show_copyright = False
 html_static_path = ["_static"]
-html_css_files = ["math.css"]
+html_css_files = ["manual.css"]
 extensions = [
     "myst_parser",
     "sphinx.ext.apidoc",
@@ -52,6 +52,7 @@ def _write_mathml(translator, node):
     """Browsers draw MathML themselves, so formulas need no script and no network."""
     block = isinstance(node, nodes.math_block)
     formula = tex2mathml(node.astext(), as_block=block)
+    formula = formula.replace("<mo>&ApplyFunction;", '<mo class="apply">&ApplyFunction;')
     translator.body.append(f'<div class="math-wrapper">{formula}</div>' if block else formula)
     raise nodes.SkipNode
 

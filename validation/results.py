@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 
 class Verdict(StrEnum):
+    """What one check, or a whole run, concludes."""
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"

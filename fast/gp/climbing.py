@@ -14,7 +14,7 @@ from kensan.inputs.errors import InputError
 type Surface = Callable[[Array], tuple[float, Array]]
 
 CONVERGED = "converged"
-#: From a start this many times deeper than the end, rounding hides the last of the way: the climb starts anew.
+#: From a start this many times deeper than its end, a climb loses digits to rounding, and so starts anew.
 _DEEP = 1e4
 
 

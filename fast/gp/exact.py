@@ -73,7 +73,7 @@ class ExactSolver:
     def information(self) -> Array:
         """``1/2 aᵀ (dC/ds) C⁻¹ (dC/dt) a`` for s and t among the logs of the kernel's parameters and noise.
 
-        This is Gilmour, Thompson and Cullis' average information. Near a maximum it is close to minus the
+        This is known as the average information. Near a maximum it is close to minus the
         Hessian, and it costs only O(n²) a parameter. What the ``design`` could absorb is left out.
         """
         of_kernel = self.covariance.derivatives_times(self.points, self.weights)

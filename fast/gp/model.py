@@ -156,7 +156,7 @@ class GaussianProcess:
     ) -> Posterior:
         """The posterior at the free parameters that maximise the marginal likelihood.
 
-        L-BFGS starts from the model's own values and from ``restarts`` more taken from the data's scale, so
+        It starts from the model's own values and from ``restarts`` more taken from the data's scale, so
         raw columns need no standardising. Unless the rows are few, a subsample picks among the starts.
         The result's ``model`` holds the values found, and its ``optimisation`` says whether they converged;
         if not, there is also a warning.

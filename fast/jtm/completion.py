@@ -35,6 +35,8 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
+    """The scores of held-out documents."""
+
     words: Score
     tags: Score
 
