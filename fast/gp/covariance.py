@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -120,12 +120,3 @@ class _BasisFunctions:
         return (
             chosen if functions is None else data.inputs(functions(chosen), "The basis functions' value")[0]
         )
-
-
-def matrix(kernel: kernels.Kernel, x: Any, x_other: Any = None) -> Array:
-    """The kernel matrix ``K[i, j] = k(x_i, x_other_j)``; by default ``x_other`` is ``x``."""
-    left, names = data.inputs(x)
-    right = left if x_other is None else data.inputs_like(x_other, left.shape[1], names, "x_other")
-    data.require_memory(len(left) * len(right), "This kernel matrix", "Ask for fewer points.")
-    covariance = Covariance(kernel, left, names)
-    return covariance.between(covariance.points(left), covariance.points(right))

@@ -68,6 +68,14 @@ def coherence(phi: NDArray[np.float64], words: Tokens, n: int) -> NDArray[np.flo
     return scores
 
 
+def map_topics(phi: Any) -> NDArray[np.float64]:
+    """Each topic as a point in a plane, with their Hellinger distances kept as well as a projection can."""
+    roots = np.sqrt(np.asarray(phi) / 2)
+    roots -= roots.mean(axis=0)
+    variances, axes = np.linalg.eigh(roots @ roots.T)
+    return np.pad((axes * np.sqrt(variances.clip(0)))[:, ::-1], ((0, 0), (0, 1)))[:, :2]
+
+
 def pyldavis_arguments(state: State) -> dict[str, Any]:
     words = state.corpus.words
     return {
@@ -76,4 +84,5 @@ def pyldavis_arguments(state: State) -> dict[str, Any]:
         "doc_lengths": words.lengths,
         "vocab": [str(word) for word in words.vocabulary],
         "term_frequency": type_frequencies(words),
+        "mds": map_topics,  # pyLDAvis 3.4's own gives complex numbers under NumPy 2.5, and cannot be drawn
     }

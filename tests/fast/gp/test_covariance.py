@@ -3,9 +3,12 @@ import pytest
 
 from kensan import InputError
 from kensan.fast import GaussianProcess
-from kensan.fast.gp.covariance import matrix
 from kensan.inputs import kernels as k
 from kensan.reference.gp import refined
+
+
+def matrix(kernel, x):
+    return GaussianProcess(kernel).prior(x, covariance=True).covariance
 
 
 def bumps(x):

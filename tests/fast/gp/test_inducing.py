@@ -4,8 +4,9 @@ from scipy import stats
 
 from kensan import InputError, kernels
 from kensan.fast import GaussianProcess
-from kensan.fast.gp.covariance import BLOCK, matrix
+from kensan.fast.gp.covariance import BLOCK
 from kensan.inputs import means
+from kensan.reference.gp.formulas import matrix
 
 RNG = np.random.default_rng(0)
 N = BLOCK + 70
@@ -18,16 +19,16 @@ NOISES = [0.2, RNG.uniform(0.1, 0.5, N)]
 @pytest.mark.parametrize("noise", NOISES)
 def test_the_bound_and_predictions_follow_the_dense_formulas(noise):
     posterior = GaussianProcess(KERNEL, noise).condition(X, Y, inducing=Z)
-    projection = np.linalg.solve(matrix(KERNEL, Z), matrix(KERNEL, Z, X))
+    projection = np.linalg.solve(matrix(KERNEL, Z, Z), matrix(KERNEL, Z, X))
     q, q_new = matrix(KERNEL, X, Z) @ projection, matrix(KERNEL, NEW, Z) @ projection
     c = q + noise * np.eye(N)
     bound = (
-        stats.multivariate_normal(cov=c).logpdf(Y) - np.sum((matrix(KERNEL, X) - q).diagonal() / noise) / 2
+        stats.multivariate_normal(cov=c).logpdf(Y) - np.sum((matrix(KERNEL, X, X) - q).diagonal() / noise) / 2
     )
     assert posterior.log_marginal_likelihood == pytest.approx(bound, rel=1e-11)
     latent = posterior.predict_latent(NEW, covariance=True)
     np.testing.assert_allclose(latent.mean, q_new @ np.linalg.solve(c, Y), atol=1e-10)
-    expected = matrix(KERNEL, NEW) - q_new @ np.linalg.solve(c, q_new.T)
+    expected = matrix(KERNEL, NEW, NEW) - q_new @ np.linalg.solve(c, q_new.T)
     np.testing.assert_allclose(latent.covariance, expected, atol=1e-10)
 
 

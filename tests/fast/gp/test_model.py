@@ -10,9 +10,9 @@ from scipy import stats
 
 from kensan import InputError, kernels
 from kensan.fast import GaussianProcess
-from kensan.fast.gp.covariance import matrix
 from kensan.fast.gp.model import JitterWarning
 from kensan.inputs import means
+from kensan.reference.gp.formulas import matrix
 from kensan.validation.gp import examples
 
 RNG = np.random.default_rng(0)
@@ -43,7 +43,7 @@ def test_a_tiny_variance_survives_where_an_explicit_inverse_goes_negative():
 
 
 def test_a_mean_and_a_noise_for_each_point():
-    gp, c = GaussianProcess(KERNEL, NOISES, MEAN), matrix(KERNEL, X) + np.diag(NOISES)
+    gp, c = GaussianProcess(KERNEL, NOISES, MEAN), matrix(KERNEL, X, X) + np.diag(NOISES)
     value, gradient = gp.log_marginal_likelihood(X, Y, gradient=True)
     a = np.linalg.solve(c, Y - 0.5 - X @ [1, -2])
     assert value == pytest.approx(stats.multivariate_normal(0.5 + X @ [1, -2], c).logpdf(Y))

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from kensan import Corpus, InputError
 from kensan.fast import JointTopicModel
@@ -40,6 +41,12 @@ def test_pyldavis_arguments_fit_together(fitted):
     )
     assert arguments["doc_topic_dists"].shape == (len(arguments["doc_lengths"]), 3)
     assert arguments["doc_lengths"].sum() == arguments["term_frequency"].sum() == len(fitted.corpus.words)
+
+
+def test_three_topics_are_mapped_at_their_hellinger_distances(fitted):
+    points = fitted.pyldavis_arguments()["mds"](fitted.phi)
+    assert (points.shape, points.dtype) == ((3, 2), float)
+    assert pdist(points) == pytest.approx(pdist(np.sqrt(fitted.phi / 2)))
 
 
 def test_diagnostics_see_disagreement_drift_and_a_frozen_chain():
