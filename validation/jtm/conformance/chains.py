@@ -48,6 +48,7 @@ class Evidence:
     """What the checks of one run have seen so far, so that a diagnosis rests on all of it."""
 
     chains: dict[Fixture, Chain] = field(default_factory=dict)
+    found_wrong: bool = False
     mistakes: tuple[str, ...] = ()
 
 

@@ -54,6 +54,7 @@ def check_posterior(fixtures: Sequence[Fixture], evidence: Evidence, context: Co
             # Imported here because it runs the mutants, which load Numba.
             from kensan.validation.jtm.conformance.diagnosis import diagnose
 
+            evidence.found_wrong = True
             evidence.mistakes = evidence.mistakes or diagnose(list(evidence.chains.values()))
             if not evidence.mistakes and abs(result.effect_size or 1) < FAINT:
                 hint = "A bias this faint can come from a weak random generator, such as C's rand()."

@@ -4,7 +4,7 @@ In a posterior draw every token follows its conditional given the rest, so its r
 conditional) has mean zero whatever it is weighted by, and is unrelated to the residuals of distant tokens.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from kensan.validation.jtm.conformance.chains import Evidence
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures
 from kensan.validation.jtm.mutants.descriptions import REUSED_IN_SWEEP, STALE_FOR_WORKER
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.protocol.messages import Declined
+from kensan.validation.protocol.messages import Declined, Reply, Request
 from kensan.validation.results import Result, Verdict
 
 #: If tokens keep their topic from draw to draw more than this above chance, burn-in may not have sufficed.
@@ -44,13 +44,18 @@ class Design:
 MEDIUM = Design((1, 2, 4, 9, 34), 4, 7, Priors(0.6, 0.8, 1.3), burn_in=60, draws=32)
 LARGE = Design((8, 16, 24, 32, 40) * 50, 100, 3, Priors(25.0, 35.0, 45.0), burn_in=30, draws=4)
 
-_NEEDS_TOPICS = Result(Verdict.DECLINED, "this check needs each token's topic, but replies take another form")
+NEEDS_TOPICS = Result(Verdict.DECLINED, "this check needs each token's topic, but replies take another form")
+
+
+def probe_for_topics(tags: bool, rng: np.random.Generator) -> Generator[list[Request], list[Reply], bool]:
+    """False if a tiny request shows that replies take another form, which spares the program a large one."""
+    (probe,) = yield [scalar_fixtures(tags)[0].problem.sample_request(rng, 1, 1, 1)]
+    return isinstance(probe, Declined) or "word_topics" in probe
 
 
 def check_residuals(design: Design, tags: bool, evidence: Evidence, context: Context) -> Dialogue:
-    (probe,) = yield [scalar_fixtures(tags)[0].problem.sample_request(context.rng, 1, 1, 1)]
-    if not isinstance(probe, Declined) and "word_topics" not in probe:
-        return _NEEDS_TOPICS
+    if not (yield from probe_for_topics(tags, context.rng)):
+        return NEEDS_TOPICS
     problem, groups = _grouped_problem(design, tags, context.rng)
     for slowness in (1, 8):
         request = problem.sample_request(context.rng, design.burn_in * slowness, design.draws, 3 * slowness)
@@ -58,13 +63,14 @@ def check_residuals(design: Design, tags: bool, evidence: Evidence, context: Con
         if isinstance(reply, Declined):
             return Result(Verdict.DECLINED, reply.reason)
         if "word_topics" not in reply:
-            return _NEEDS_TOPICS
+            return NEEDS_TOPICS
         topics = np.hstack([reply["word_topics"], reply["tag_topics"]])
         residuals = _Residuals(problem, topics)
         if residuals.persistence() <= MAX_PERSISTENCE:
             result = _judge(problem, residuals, groups, context.level)
             if result.verdict is Verdict.PASS:
                 return result
+            evidence.found_wrong = True
             return replace(result, request=request, mistakes=evidence.mistakes or result.mistakes)
     summary = f"Tokens keep their topics for {request['thin']} sweeps and more, so burn-in may be too short."
     return Result(Verdict.INCONCLUSIVE, summary)

@@ -7,6 +7,7 @@ from kensan.validation.jtm.conformance.calibration import check_calibration
 from kensan.validation.jtm.conformance.chains import Evidence
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures, vector_fixtures
 from kensan.validation.jtm.conformance.formulas import TASKS, check_formula
+from kensan.validation.jtm.conformance.long_documents import check_long_documents
 from kensan.validation.jtm.conformance.posterior import check_posterior
 from kensan.validation.jtm.conformance.residuals import LARGE, MEDIUM, check_residuals
 
@@ -28,6 +29,7 @@ def sampling_checks(thorough: bool, tags: bool, prefix: str = "") -> list[Check]
         ),
         Check(f"{prefix}.vector_priors", partial(check_posterior, vector_fixtures(tags), evidence), 1),
         Check(f"{prefix}.residuals", partial(check_residuals, MEDIUM, tags, evidence), 1),
+        Check(f"{prefix}.long_documents", partial(check_long_documents, tags, evidence), 0.5),
     ]
     if thorough:
         found.append(Check(f"{prefix}.large_corpus", partial(check_residuals, LARGE, tags, evidence), 1))

@@ -36,6 +36,8 @@ class Sampler(NamedTuple):
     #: The tables that still count a word, and a tag, while it is redrawn.
     left_in: tuple[int, int] = (0, 0)
     totals_shrink: bool = True
+    #: The tables whose counts wrap around at 256.
+    in_a_byte: int = 0
     stale: int = 0
     refreshed: int = AFTER_SWEEP
     cache: int = NO_CACHE
@@ -131,6 +133,10 @@ def _run(s: Sampler, rng: np.random.Generator, burn_in: int, n_draws: int, thin:
                 n_dk = counts[in_document, k] + other_weight * counts[other, k]
                 n_kv = counts[in_type, k] - (own & TYPES > 0)
                 n_k = counts[in_total, k] - (own & TOTALS > 0)
+                if s.in_a_byte:
+                    n_dk = n_dk % 256 if s.in_a_byte & DOCUMENTS else n_dk
+                    n_kv = n_kv % 256 if s.in_a_byte & TYPES else n_kv
+                    n_k = n_k % 256 if s.in_a_byte & TOTALS else n_k
                 factor = (n_dk - (own & DOCUMENTS > 0) + s.alpha[k]) / (n_k + total_prior)
                 weight = factor * (n_kv + prior)
                 if s.cache != NO_CACHE:

@@ -8,7 +8,12 @@ import numpy as np
 
 from kensan.inputs.priors import PRIOR_NAMES
 from kensan.validation.jtm.mutants import gibbs
-from kensan.validation.jtm.mutants.descriptions import REUSED_IN_SWEEP, STALE_FOR_WORKER
+from kensan.validation.jtm.mutants.descriptions import (
+    COUNT_OVERFLOWS,
+    DOCUMENTS_CUT_SHORT,
+    REUSED_IN_SWEEP,
+    STALE_FOR_WORKER,
+)
 from kensan.validation.jtm.mutants.formulas import right_answer
 from kensan.validation.jtm.mutants.gibbs import ALL_TABLES, DOCUMENTS, TOTALS, TYPES, Sampler
 from kensan.validation.jtm.problem import Problem
@@ -74,6 +79,10 @@ def _own_total(s: Sampler) -> dict[str, Any]:
 def _all_but_last_words(s: Sampler) -> dict[str, Any]:
     runs = 2 * s.documents + s.streams
     return {"redrawn": (s.streams == 1) | (np.diff(runs, append=-1) == 0)}
+
+
+def _first_256_tokens(s: Sampler) -> dict[str, Any]:
+    return {"redrawn": np.arange(len(s.documents)) - np.searchsorted(s.documents, s.documents) < 256}
 
 
 _STEP_MISTAKES: tuple[tuple[str, str, Switches], ...] = (
@@ -171,6 +180,11 @@ PRIOR_MUTANTS = tuple(
 )
 
 SCALE_MUTANTS = (
+    Variant("long-documents-cut", DOCUMENTS_CUT_SHORT, partial(with_switches, _first_256_tokens)),
+    *(
+        Variant(f"{name}-in-a-byte", COUNT_OVERFLOWS, partial(with_switches, {"in_a_byte": table}))
+        for name, table in (("documents", DOCUMENTS), ("types", TYPES), ("totals", TOTALS))
+    ),
     Variant(
         "stale-worker-at-scale",
         STALE_FOR_WORKER,
