@@ -1,5 +1,6 @@
 """The user's arrays and DataFrames as checked float64 arrays, and the limits on their size."""
 
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,10 @@ def _numbers(values: Any, label: str) -> Array:
         if getattr(getattr(values, "dtype", None), "tz", None):
             values = values.to_numpy("datetime64[us]")
         array = np.asarray(values)
+        if array.dtype == object and array.size and all(isinstance(item, date) for item in array.flat):
+            import pandas as pd
+
+            array = pd.to_datetime(array.ravel(), utc=True).to_numpy("datetime64[us]").reshape(array.shape)
         if array.dtype.kind in "mM":
             since = array - np.datetime64(0, "s") if array.dtype.kind == "M" else array
             array = since / np.timedelta64(1, "s")

@@ -102,9 +102,12 @@ class _Search:
         """Where an evaluation is dear, something quicker than L-BFGS on all the rows goes first."""
         n = len(problem.y)
         if problem.inducing is None and n >= NEWTON_ROWS:
+            # Its long strides must not land on the plateau below an input's spacing.
+            floor = self.scales.least_start - 1
+            limits = replace(self.climber(problem, _NEWTON), lower=np.maximum(self.scales.lower, floor))
             with suppress(newton.RoundingError, InputError):
-                summit = newton.climb(self.climber(problem, _NEWTON), self.curved_surface(problem), start)
-                if summit.converged:
+                summit = newton.climb(limits, self.curved_surface(problem), start)
+                if summit.converged and (summit.position > floor + 1e-6).all():
                     return summit
                 start = summit.position
         if problem.inducing is None or n < max(20_000, 200 * len(problem.inducing)):

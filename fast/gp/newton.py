@@ -15,6 +15,8 @@ type CurvedSurface = Callable[[Array, float], tuple[float, tuple[Array, Array] |
 
 #: In the logarithm of any one parameter.
 _LONGEST_STEP = 2.0
+#: Keeps a parameter that has no effect where it is.
+_LEAST_CURVATURE = 1e-6
 _STEPS_REMEMBERED = 2
 #: A climb that needs more has a poor stand-in, and is better left to L-BFGS.
 _MAX_STEPS = 30
@@ -64,7 +66,7 @@ class _Parabola:
     def of(cls, slope: Array, curvature: Array, secants: Iterable[tuple[Array, Array]]) -> "_Parabola":
         """The curvature is corrected by how far the slope fell over the last steps (Powell's damped BFGS)."""
         # Where a parameter is switching off, its curvature vanishes faster than its slope.
-        curvature = curvature + np.diag(np.abs(slope) / _LONGEST_STEP)
+        curvature = curvature + np.diag(np.abs(slope) / _LONGEST_STEP + _LEAST_CURVATURE)
         for step, fall in secants:
             expected = curvature @ step
             if (along := step @ expected) > 1e-12:
@@ -80,7 +82,7 @@ class _Parabola:
 
     def top(self, least: Array, most: Array) -> Array:
         """The best step in a box, as bounded least squares in units of each parameter's own curvature."""
-        unit = np.sqrt(np.abs(self.curvature.diagonal())) + 1e-6
+        unit = np.sqrt(self.curvature.diagonal().clip(_LEAST_CURVATURE))
         squares, axes = np.linalg.eigh(self.curvature / np.outer(unit, unit))
         roots = np.sqrt(squares.clip(0) + 1e-10)
         target, box = (self.slope / unit) @ axes / roots, (least * unit, most * unit)

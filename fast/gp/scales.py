@@ -11,6 +11,7 @@ from kensan.fast.gp.covariance import BLOCK, Covariance
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.problem import Problem
 from kensan.inputs import kernels
+from kensan.inputs.errors import InputError
 
 #: The parameters that multiply a kernel.
 _AMPLITUDES = ("variance", "t0", "t2", "t3")
@@ -24,6 +25,7 @@ class Scales:
     """The logarithms of typical values and bounds, for each free positive parameter.
 
     ``length`` is the power of the inputs' unit in a length scale (else 0), and ``is_noise`` marks the noise.
+    No start lies below ``least_start``.
     """
 
     typical: Array
@@ -31,24 +33,31 @@ class Scales:
     upper: Array
     length: Array
     is_noise: Array
+    least_start: Array
 
     def start(self, shortening: float, noise_share: float) -> Array:
         """The typical values, with shorter length scales and this share of the variance as noise."""
-        return self.typical + self.length * np.log(shortening) + self.is_noise * np.log(noise_share)
+        logs = self.typical + self.length * np.log(shortening) + self.is_noise * np.log(noise_share)
+        return np.maximum(logs, self.least_start)
 
 
 def of(problem: Problem, residual: Array) -> Scales:
     """The scales for a problem, where ``residual`` is what least squares on the mean leaves of y."""
     layout, x = problem.model.layout, problem.x
+    _require_workable(x, problem.y)
     kernel = problem.model.kernel.for_inputs(x.shape[1], problem.names)
     # Constant outputs have no scale beyond their own rounding, or none at all.
     power = max(np.mean(residual**2), 1e-20 * np.mean(problem.y**2)) or 1.0
     rows = {"noise_variance": (max(residual.var(), 1e-10 * power), _NOISE_RANGE, 0)}
+    least_start: dict[str, Any] = dict.fromkeys(layout.places, -np.inf)
     earlier = 0
     for prefix, leaf, share in zip(kernel.prefixes, kernel.leaves, _shares(kernel, power), strict=True):
         rows |= {prefix + name: row for name, row in _leaf(leaf, x, share, 0.3**earlier).items()}
-        # Like terms that started alike would stay alike, so each starts shorter than the last.
-        earlier += isinstance(leaf, kernels.Stationary) and not isinstance(leaf, kernels.Periodic)
+        if isinstance(leaf, kernels.Stationary) and not isinstance(leaf, kernels.Periodic):
+            if np.ndim(leaf.lengthscale):
+                least_start[prefix + "lengthscale"] = _log_spacings(x[:, np.array(leaf.columns)])
+            # Like terms that started alike would stay alike, so each starts shorter than the last.
+            earlier += 1
 
     # Titsias' bound favours long length scales with huge variances, and its rounding error grows
     # with n m times the variance.
@@ -63,7 +72,25 @@ def of(problem: Problem, residual: Array) -> Scales:
         upper=typical + np.log(layout.flatten(highest)),
         length=layout.flatten({name: row[2] for name, row in rows.items()}),
         is_noise=layout.flatten({name: name == "noise_variance" for name in rows}),
+        least_start=layout.flatten(least_start),
     )
+
+
+def _require_workable(x: Array, y: Array) -> None:
+    """A fit works with the squares of the data's ranges, and a noise variance has a limit of its own."""
+    inputs = (("An input", size, np.inf) for size in np.ptp(x, axis=0))
+    for name, size, most in (("y", np.ptp(y), data.LARGEST**0.5), *inputs):
+        if size and not 1 / data.LARGEST <= size <= most:
+            raise InputError(f"{name} has a range of {size:.3g}, which float64 cannot fit. Rescale it.")
+
+
+def _log_spacings(x: Array) -> Array:
+    """The usual step between each input's distinct values, such as 1 for a flag, however rarely it is set.
+
+    A length scale far below that makes unlike values independent, and there the likelihood has no slope.
+    """
+    steps = (np.diff(np.unique(column)) for column in x.T)
+    return np.array([np.log(np.median(step)) if step.size else -np.inf for step in steps])
 
 
 def _shares(kernel: kernels.Kernel, variance: float) -> Iterator[float]:

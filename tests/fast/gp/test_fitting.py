@@ -156,3 +156,19 @@ def test_huge_outputs_are_fitted_as_well_from_the_default_values(unit):
         y = np.sin(x) + rng.normal(0, 0.1, n)
         in_units = gp.fit(x, y * unit).log_marginal_likelihood + n * np.log(unit)
         assert in_units == pytest.approx(gp.fit(x, y).log_marginal_likelihood, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flag_that_is_seldom_set_does_not_cut_its_rows_off(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.uniform(0, 10, 600), np.arange(600) < 3])
+    fit = GaussianProcess(kernels.RBF(lengthscale=[1, 1])).fit(x, np.sin(x[:, 0]) + rng.normal(0, 0.1, 600))
+    grid = np.linspace(0, 10, 20)
+    assert fit.predict_mean(np.column_stack([grid, np.ones(20)])) == pytest.approx(np.sin(grid), abs=0.3)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1, 1e80), (1, 1e-170), (1e-170, 1)])
+def test_ranges_whose_squares_do_not_fit_are_refused(x_unit, y_unit):
+    x, y = wavy(20)
+    with pytest.raises(InputError, match="Rescale it"):
+        GaussianProcess(kernels.RBF()).fit(x * x_unit, y * y_unit)

@@ -212,3 +212,10 @@ def test_importing_the_model_loads_no_heavy_library():
     script = "import sys, kensan.fast.gp.model; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"pymc", "arviz", "nutpie", "pandas", "sklearn", "matplotlib"} & set(loaded.split())
+
+
+def test_a_list_of_dates_means_what_a_column_of_them_does():
+    days = pd.date_range("2024-01-01", periods=5)
+    posterior = GaussianProcess(kernels.RBF(lengthscale=1e5)).condition(days, np.arange(5))
+    for listed in (list(days), list(days.date), list(days.tz_localize("UTC").tz_convert("Asia/Tokyo"))):
+        assert posterior.predict_mean(listed).tolist() == posterior.predict_mean(days).tolist()

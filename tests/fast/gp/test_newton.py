@@ -65,3 +65,13 @@ def test_lbfgs_finishes_a_climb_that_ran_out_of_steps(monkeypatch):
     plain, quick = fit_both_ways(monkeypatch, 0.2)
     assert quick.optimisation.converged
     assert quick.log_marginal_likelihood == pytest.approx(plain.log_marginal_likelihood, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_inputs_without_effect_neither_wander_nor_cut_rows_off(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.integers(5, size=1000), np.ones(1000), np.arange(1000) == 0])
+    gp = GaussianProcess(kernels.RBF(lengthscale=[1, 1, 1]), mean="constant")
+    _, constant, flag = gp.fit(x, x[:, 0] ** 2 + rng.normal(size=1000), restarts=0).model.kernel.lengthscale
+    assert constant == pytest.approx(1, rel=0.01)
+    assert flag > 0.3
