@@ -107,7 +107,7 @@ class Tokens:
         return cls(ids, offsets, tuple(range(n_types)))
 
     @classmethod
-    def from_tokens(cls, documents: Documents) -> Self:
+    def from_tokens(cls, documents: Documents, kind: str = "tokens") -> Self:
         """Number the types in order of first appearance. `documents` is read once, and may be a generator."""
         if isinstance(documents, str | bytes | Mapping) or not isinstance(documents, Iterable):
             raise InputError(f"Expected a list of documents, not {type(documents).__name__}.")
@@ -116,7 +116,7 @@ class Tokens:
         for number, document in enumerate(documents):
             if isinstance(document, str | bytes | Mapping) or not isinstance(document, Iterable):
                 raise InputError(
-                    f"Document {number} is {document!r:.40}, not a list of tokens. "
+                    f"Document {number} is {document!r:.40}, not a list of {kind}. "
                     "Split text into tokens first, and give an empty document as []."
                 )
             if isinstance(document, set | frozenset):
@@ -244,8 +244,10 @@ class Corpus:
     @classmethod
     def from_tokens(cls, words: Documents | None = None, tags: Documents | None = None) -> Self:
         """From a list of strings or whole numbers for each document. Words or tags may be left out."""
-        sides = [None if side is None else Tokens.from_tokens(side) for side in (words, tags)]
-        return cls._from_sides(*sides)
+        return cls._from_sides(
+            None if words is None else Tokens.from_tokens(words),
+            None if tags is None else Tokens.from_tokens(tags, "tags"),
+        )
 
     @classmethod
     def from_matrices(

@@ -67,6 +67,11 @@ def abridged(value: object) -> str:
 
 def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
     """Read a local file in the format that its name gives. The header row holds a name in ``header``."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Expected the path of a file, not a {type(path).__name__}.")
+    for name in header:
+        if not isinstance(name, str):
+            raise InputError(f"A column's name must be a string, not {name!r:.60}.")
     path = Path(path)
     zipped = path.suffix.lower() == ".gz"
     suffix = (path.with_suffix("") if zipped else path).suffix.lower()
@@ -84,7 +89,8 @@ def read_sheet(path: FilePath, header: Sequence[str]) -> Sheet:
                 cells, separator = parse_delimited(path, lines, header)
                 sheet = Sheet(path, cells, "line", separator)
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from None
+        advice = "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or unpack it if it is a ZIP file."
+        raise InputError(f"{path} is not UTF-8 text. {advice}") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     if len(sheet.cells) == 0:

@@ -92,7 +92,7 @@ def topics(
         tags=() if no_tags else tags,
         tag_separator=tag_separator,
         tokenizer=tokenizer,
-        stop_words=_read_text(stop_words).split() if stop_words else None,
+        stop_words=_read_text("--stop-words", stop_words).split() if stop_words else None,
         min_documents=min_documents,
         max_share=max_share,
     )
@@ -196,13 +196,15 @@ def _kernel(name: str, n_inputs: int) -> "Kernel":
     if not name.lower().endswith(".json"):
         raise InputError(f"--kernel must be {', '.join(_STATIONARY)} or a .json file, not {name!r}.")
     try:
-        return kensan.kernels.from_json(json.loads(_read_text(Path(name))))
+        return kensan.kernels.from_json(json.loads(_read_text("--kernel", Path(name))))
     except json.JSONDecodeError as error:
         raise InputError(f"{name} is not valid JSON: {error}.") from None
 
 
-def _read_text(path: Path) -> str:
+def _read_text(option: str, path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text.") from None
+    except OSError as error:
+        raise InputError(f"{option} takes a file, and {path} cannot be read: {error.strerror}.") from None

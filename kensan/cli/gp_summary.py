@@ -85,6 +85,8 @@ def _parameters(fit: Posterior, table: Table) -> Iterator[tuple[str, str, float,
 
 
 def _notes(fit: Posterior) -> Iterator[str]:
+    if fit.n_observations <= (n_free := sum(map(np.size, fit.model.free_parameters.values()))):
+        yield f"There are too few rows for {n_free} parameters, so do not trust these values or intervals."
     if fit.optimisation and not fit.optimisation.converged:
         yield f"The fit did not converge: it {fit.optimisation.message}."
     if fit.optimisation and fit.optimisation.at_bounds:

@@ -41,7 +41,7 @@ def summarise(fit: TopicFit, corpus: FileCorpus, source: str) -> Summary:
             notes.append(_unsettled(fit.settings.chains))
     topics = _topics(fit)
     return Summary(
-        f"{fit.model.n_topics} topics in {source}",
+        f"{fit.model.n_topics} topic{'s' * (fit.model.n_topics > 1)} in {source}",
         facts,
         {"topics": topics},
         notes,
