@@ -91,7 +91,10 @@ class Covariance:
         tape, by_slot, scratch = self._tape, np.zeros((n_rows, *self._slots.shape)), self._scratch(right)
         weights = np.ascontiguousarray(weights)
         rows.contract(tape.nodes, self._slots, left.columns, right.columns, part, weights, scratch, by_slot)
-        return np.einsum("is,st->it", by_slot.reshape(n_rows, -1).take(tape.free_slots, 1), tape.chain_rule)
+        by_parameter = np.zeros((tape.n_free, n_rows))
+        shares = by_slot.reshape(n_rows, -1).take(tape.free_slots, 1) * tape.powers
+        np.add.at(by_parameter, tape.sources, shares.T)
+        return by_parameter.T
 
 
 class _BasisFunctions:

@@ -77,7 +77,7 @@ class ExactSolver:
         Hessian, and it costs only O(n²) a parameter. What the ``design`` could absorb is left out.
         """
         of_kernel = self.covariance.derivatives_times(self.points, self.weights)
-        white = np.column_stack([of_kernel, self._noise * self.weights])
+        white = np.ascontiguousarray(np.column_stack([of_kernel, self._noise * self.weights]))
         cholesky.solve(self.factor, white, True)
         if self._white_design is not None:
             basis = self._white_design  # not by matrix products: NumPy's threads would spin against SciPy's

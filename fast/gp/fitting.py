@@ -27,6 +27,8 @@ type Progress = Callable[[int, float], object] | None
 _FINE, _NEWTON, _STREAMED, _COARSE = 1e-9, 1e-8, 1e-7, 5e-4
 #: From this many rows, Newton's method takes about half the evaluations of L-BFGS.
 NEWTON_ROWS = 1000
+#: With fewer, the curvature is poorly known, and is no longer cheap beside the factorisation.
+_ROWS_A_PARAMETER = 20
 
 #: A rough climb puts a normal prior on each logarithm, centred on the start and of this sd.
 _LENGTH_TETHER, _OTHER_TETHER = 0.3, 1.0
@@ -101,7 +103,7 @@ class _Search:
     def climb(self, problem: Problem, start: Array) -> Summit:
         """Where an evaluation is dear, something quicker than L-BFGS on all the rows goes first."""
         n = len(problem.y)
-        if problem.inducing is None and n >= NEWTON_ROWS:
+        if problem.inducing is None and n >= max(NEWTON_ROWS, _ROWS_A_PARAMETER * len(start)):
             # Its long strides must not land on the plateau below an input's spacing.
             floor = self.scales.least_start - 1
             limits = replace(self.climber(problem, _NEWTON), lower=np.maximum(self.scales.lower, floor))
@@ -182,7 +184,7 @@ def _subsample(problem: Problem, rng: np.random.Generator) -> Problem:
     Inducing points could not follow those scales anyway.
     """
     n = len(problem.y)
-    size = max(150, min(n // 5, n if problem.inducing is None else 30 * len(problem.inducing)))
+    size = max(150, n // 5 if problem.inducing is None else min(n // 5, 30 * len(problem.inducing)))
     if n < 1.5 * size:
         return problem
     order = rng.permutation(n)

@@ -54,10 +54,10 @@ class Tape:
         position = {element: index for index, element in enumerate(elements)}
         free = [entry for entry in self._entries if entry[1:3] in position]
         flat_index = np.arange(self.slots.size).reshape(self.slots.shape)
+        self.n_free = len(elements)
         self.free_slots = np.array([flat_index[entry[0]] for entry in free], int)
         self.sources = np.array([position[entry[1:3]] for entry in free], int)
         self.powers = np.array([entry[3] for entry in free], float)
-        self.chain_rule = np.eye(len(elements))[self.sources] * self.powers[:, None]
 
     def _add(self, kernel: kernels.Kernel) -> int:
         if isinstance(kernel, kernels.Composite):
