@@ -25,7 +25,7 @@ type Progress = Callable[[int, float], object] | None
 #: A climb ends when a step gains less than this in log likelihood, for each observation.
 #: A bound that is summed over very many rows has too much rounding error for the finest.
 _FINE, _NEWTON, _STREAMED, _COARSE = 1e-9, 1e-8, 1e-7, 5e-4
-#: From this many rows, Newton's method takes about half the evaluations of L-BFGS.
+#: From this many rows, Newton's method saves more in evaluations than it spends on the curvature.
 NEWTON_ROWS = 1000
 #: With fewer, the curvature is poorly known, and is no longer cheap beside the factorisation.
 _ROWS_A_PARAMETER = 20
