@@ -15,10 +15,9 @@ from kensan.validation.jtm.conformance.batch_means import JointTest, Means
 from kensan.validation.jtm.conformance.chains import Evidence
 from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.conformance.forms import token_names
-from kensan.validation.jtm.conformance.residuals import NEEDS_TOPICS, probe_for_topics
+from kensan.validation.jtm.conformance.residuals import NEEDS_TOPICS, ask_for_topics, probe_for_topics
 from kensan.validation.jtm.mutants.descriptions import COUNT_OVERFLOWS, DOCUMENTS_CUT_SHORT
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.protocol.messages import Declined
 from kensan.validation.results import Result, Verdict
 
 WORDS, TAGS = [[0] * 520, [1] * 504], [[], [0] * 70 + [1] * 70]
@@ -34,12 +33,9 @@ def check_long_documents(tags: bool, evidence: Evidence, context: Context) -> Di
         return NEEDS_TOPICS
     problem = make_problem(WORDS, TAGS if tags else None, 2, PRIORS)
     request = problem.sample_request(context.rng, BURN_IN, DRAWS, THIN)
-    (reply,) = yield [request]
-    if isinstance(reply, Declined):
-        return Result(Verdict.DECLINED, reply.reason)
-    if "word_topics" not in reply:
-        return NEEDS_TOPICS
-    topics = np.hstack([reply["word_topics"], reply["tag_topics"]])
+    topics = yield from ask_for_topics(request)
+    if isinstance(topics, Result):
+        return topics
     changes = (topics[1:] != topics[:-1]).mean(axis=0)
 
     def blame(mistake: str) -> tuple[str, ...]:

@@ -53,18 +53,23 @@ def probe_for_topics(tags: bool, rng: np.random.Generator) -> Generator[list[Req
     return isinstance(probe, Declined) or "word_topics" in probe
 
 
+def ask_for_topics(request: Request) -> Generator[list[Request], list[Reply], NDArray[np.int64] | Result]:
+    """The topics of the words and then the tags, by draw; or else why the check is declined."""
+    (reply,) = yield [request]
+    if isinstance(reply, Declined):
+        return Result(Verdict.DECLINED, reply.reason)
+    return np.hstack([reply["word_topics"], reply["tag_topics"]]) if "word_topics" in reply else NEEDS_TOPICS
+
+
 def check_residuals(design: Design, tags: bool, evidence: Evidence, context: Context) -> Dialogue:
     if not (yield from probe_for_topics(tags, context.rng)):
         return NEEDS_TOPICS
     problem, groups = _grouped_problem(design, tags, context.rng)
     for slowness in (1, 8):
         request = problem.sample_request(context.rng, design.burn_in * slowness, design.draws, 3 * slowness)
-        (reply,) = yield [request]
-        if isinstance(reply, Declined):
-            return Result(Verdict.DECLINED, reply.reason)
-        if "word_topics" not in reply:
-            return NEEDS_TOPICS
-        topics = np.hstack([reply["word_topics"], reply["tag_topics"]])
+        topics = yield from ask_for_topics(request)
+        if isinstance(topics, Result):
+            return topics
         residuals = _Residuals(problem, topics)
         if residuals.persistence() <= MAX_PERSISTENCE:
             result = _judge(problem, residuals, groups, context.level)
