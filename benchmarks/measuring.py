@@ -4,7 +4,9 @@ import gc
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -32,6 +34,11 @@ def once(call: Callable[[], Any]) -> Measured:
     before, start = resident("VmRSS"), time.perf_counter()
     result = call()
     return Measured(time.perf_counter() - start, resident("VmHWM") - before, result)
+
+
+def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def interleaved(calls: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, Measured]:

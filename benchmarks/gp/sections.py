@@ -3,9 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from itertools import product
-from multiprocessing import get_context
 from typing import Any
 
 import libraries
@@ -15,7 +13,7 @@ import pymc as pm
 import workloads
 from arviz_stats import ess
 from libraries import KERNELS, PEERS
-from measuring import Measured, interleaved, milliseconds, table
+from measuring import Measured, in_fresh_process, interleaved, milliseconds, table
 from scipy.linalg import lapack
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
@@ -25,11 +23,6 @@ from kensan.fast import GaussianProcess
 
 MIB = 2**20
 _CELL = ["Kernel", "Inputs", "n"]
-
-
-def _in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def _against_peers(measured: dict[str, Measured]) -> list[str]:
@@ -90,7 +83,7 @@ def prediction(sizes: Sequence[int]) -> None:
     table("Mean and variance at 500 new points (ms)", [*_CELL, "Kensan", *PEERS, "Lead"], rows())
     counts = (1_000, 10_000, 100_000)
     extra = (
-        [f"{m:,}", f"{_in_fresh_process(workloads.prediction_memory, 1000, m) / MIB:.1f}"] for m in counts
+        [f"{m:,}", f"{in_fresh_process(workloads.prediction_memory, 1000, m) / MIB:.1f}"] for m in counts
     )
     table("Memory of a prediction beyond its output, n = 1000", ["New points", "MiB"], extra)
 
@@ -150,7 +143,7 @@ def nuts(_: Sequence[int]) -> None:
 
 def inducing(_: Sequence[int]) -> None:
     def row(n: int) -> list[Any]:
-        fit, one, peak, points, noise_sd, converged = _in_fresh_process(workloads.inducing_fit, n)
+        fit, one, peak, points, noise_sd, converged = in_fresh_process(workloads.inducing_fit, n)
         costs = [f"{fit:.1f}", f"{one:.2f}", f"{one / n * 1e6:.2f}", f"{peak / MIB:.0f}"]
         return [f"{n:,}", *costs, points, f"{noise_sd:.3f}", "yes" if converged else "no"]
 

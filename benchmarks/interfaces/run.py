@@ -12,16 +12,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
 
 import calls
-from measuring import interleaved, table
+from measuring import in_fresh_process, interleaved, table
 from scenario import SIZES, Scenario
 
 HERE = Path(__file__).resolve().parent
@@ -60,14 +58,9 @@ def time_calls(size: str, folder: Path, expressions: list[str]) -> dict[str, tup
     return found
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def python(folders: dict[str, Path], only: str) -> None:
     expressions = [expression for expression in calls.PYTHON if only in expression]
-    small, large = (in_new_process(time_calls, *pair, expressions) for pair in folders.items())
+    small, large = (in_fresh_process(time_calls, *pair, expressions) for pair in folders.items())
 
     def row(expression: str) -> list[str]:
         script = f"from scenario import Scenario; eval({expression!r}, {{}}, Scenario('small'))"
@@ -114,7 +107,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         folders = {size: Path(root, size) for size in SIZES}
         for size, folder in folders.items():
-            in_new_process(Scenario(size).write_files, folder)
+            in_fresh_process(Scenario(size).write_files, folder)
         for name in arguments.sections or SECTIONS:
             {"python": python, "commands": commands}[name](folders, arguments.only)
 

@@ -14,6 +14,8 @@ from kensan.inputs.errors import InputError
 type Surface = Callable[[Array], tuple[float, Array]]
 
 CONVERGED = "converged"
+#: A climb that stalls has arrived only if no more than this is left to gain.
+TRIFLING_GAIN = 0.01
 #: From a start this many times deeper than its end, a climb loses digits to rounding, and so starts anew.
 _DEEP = 1e4
 
@@ -69,7 +71,8 @@ class Climber:
             message = f"stopped at the limit of {self.max_iterations} iterations"
         elif np.abs(uphill).max() > self.gentle_slope:
             # A sharp peak, such as a period's, has steep sides: does the slope turn within a trifling gain?
-            _, beyond = objective(end.x + max(0.01, 10 * self.tolerance) * uphill / (uphill @ uphill))
+            gain = max(TRIFLING_GAIN, 10 * self.tolerance)
+            _, beyond = objective(end.x + gain * uphill / (uphill @ uphill))
             if beyond @ uphill <= 0:
                 message = "stalled on a slope, most likely by rounding error, as when data have no noise"
         return Summit(end.x, value, message)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from kensan.fast.gp.climbing import CONVERGED, Climber, Summit
+from kensan.fast.gp.climbing import CONVERGED, TRIFLING_GAIN, Climber, Summit
 from kensan.fast.gp.data import Array
 
 #: The log likelihood at a position and, if that is above the given height, its gradient and curvature.
@@ -20,8 +20,6 @@ _LEAST_CURVATURE = 1e-6
 _STEPS_REMEMBERED = 2
 #: A climb that needs more has a poor stand-in, and is better left to L-BFGS.
 _MAX_STEPS = 30
-#: If a long step promises more than this when short ones gain nothing, the climb has not arrived.
-_TRIFLING_GAIN = 0.01
 
 
 class RoundingError(ArithmeticError):
@@ -42,7 +40,7 @@ def climb(limits: Climber, surface: CurvedSurface, start: Array) -> Summit:
     for _ in range(min(limits.max_iterations, _MAX_STEPS)):
         step = best_step(reach)
         if (promised := parabola.gain(step)) < limits.tolerance:
-            if parabola.gain(best_step(_LONGEST_STEP)) < _TRIFLING_GAIN:
+            if parabola.gain(best_step(_LONGEST_STEP)) < TRIFLING_GAIN:
                 return Summit(position, value, CONVERGED)
             raise RoundingError
         further = np.clip(position + step, lower, upper)
