@@ -10,20 +10,21 @@ from functools import partial
 from typing import Any
 
 from kensan.inputs.errors import InputError
+from kensan.validation.core.model import Model
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.engine import Settings, run_checks
-from kensan.validation.protocol.callables import Answer, in_process
-from kensan.validation.protocol.messages import Implementation, ProgramError, Request
+from kensan.validation.protocol.callables import in_process
+from kensan.validation.protocol.messages import Answer, Implementation, ProgramError, Request
 from kensan.validation.protocol.program import DEFAULT_LIMITS, THOROUGH_LIMITS, Program
-from kensan.validation.protocol.replies import TASKS
+from kensan.validation.registry import find_model
 from kensan.validation.reports import wording
-from kensan.validation.results import Report, Result, Verdict
-from kensan.validation.suites import conformance_checks
+from kensan.validation.reports.report import Report
 
 type Command = Sequence[str | os.PathLike[str]] | os.PathLike[str]
 
 
 def check(
-    model: str,
+    model: str | Model,
     implementation: Command | Answer | None = None,
     *,
     seed: int = 0,
@@ -34,7 +35,7 @@ def check(
     progress: Callable[[Result, int], None] | None = None,
     **tasks: Answer,
 ) -> Report:
-    """Put an implementation of `model` (``"jtm"``, ``"lda"`` or ``"gp"``) through the checks.
+    """Put an implementation of `model` (such as ``"jtm"``, ``"lda"`` or ``"gp"``) through the checks.
 
     Give it in one of three ways. Each callable takes a protocol request as a dict and returns the reply::
 
@@ -50,19 +51,21 @@ def check(
     """
     start = time.perf_counter()
     settings = Settings(seed, thorough, false_alarm_rate)
-    checks = conformance_checks(model, thorough)
+    model = find_model(model)
+    checks = model.checks(thorough)
     if (implementation is None) == (not tasks):
         raise InputError("Give either a command, or one callable, or callables by task such as sample=...")
     answering: Implementation
     if implementation is None or callable(implementation):
         if timeout is not None:
             raise InputError("A timeout applies to a command only: a callable cannot be stopped.")
-        answering = in_process(_by_task(model, tasks) if implementation is None else implementation, executor)
+        answer = _by_task(model, tasks) if implementation is None else implementation
+        answering = in_process(answer, model.tasks, executor)
         subject = ", ".join(map(_name, tasks.values() or [implementation]))
     else:
         if executor is not None:
             raise InputError("An executor applies to callables only: a command is started once a round.")
-        answering = program = _program(implementation, thorough, timeout)
+        answering = program = _program(implementation, model, thorough, timeout)
         subject = shlex.join(program.command)
     results: dict[str, Result] = {}
     try:
@@ -77,33 +80,36 @@ def check(
         raise
     in_order = tuple(results[each.name] for each in checks)
     seconds = time.perf_counter() - start
-    return Report(f"kensan check {model}: {subject}", in_order, seed, false_alarm_rate, thorough, seconds)
+    return Report(
+        f"kensan check {model.name}: {subject}", in_order, seed, false_alarm_rate, thorough, seconds
+    )
 
 
-def _program(command: Command, thorough: bool, timeout: float | None) -> Program:
+def _program(command: Command, model: Model, thorough: bool, timeout: float | None) -> Program:
     words = [command] if isinstance(command, str | os.PathLike) else command
     if not (isinstance(words, Sequence) and words and all(isinstance(w, str | os.PathLike) for w in words)):
         raise InputError(f'A command is a list of strings, such as ["node", "gp.js"], not {command!r:.80}.')
     limits = THOROUGH_LIMITS if thorough else DEFAULT_LIMITS
     limits = limits if timeout is None else replace(limits, seconds=timeout)
-    return Program(tuple(os.fspath(word) for word in words), limits)
+    return Program(tuple(os.fspath(word) for word in words), model.tasks, limits)
 
 
-def _by_task(model: str, tasks: Mapping[str, Answer]) -> Answer:
-    prefix = "gp." if model == "gp" else "jtm."
-    known = [task.removeprefix(prefix) for task in TASKS if task.startswith(prefix)]
+def _by_task(model: Model, tasks: Mapping[str, Answer]) -> Answer:
+    known = {task.rpartition(".")[2]: task for task in model.tasks}
     for name, function in tasks.items():
         if name not in known:
-            raise InputError(f"{name!r} is no option, and no task of {model}: these are {', '.join(known)}.")
+            raise InputError(
+                f"{name!r} is no option, and no task of {model.name}: these are {', '.join(known)}."
+            )
         if not callable(function):
             raise InputError(f"{name} must be a callable that takes a request, not {function!r:.80}.")
-    return partial(_dispatch, {prefix + name: function for name, function in tasks.items()})
+    return partial(_dispatch, {known[name]: function for name, function in tasks.items()})
 
 
 def _dispatch(tasks: Mapping[str, Answer], request: Request) -> Any:
     task = request["task"]
     if task not in tasks:
-        return {"unsupported": f"no callable was given for {task.partition('.')[2]}"}
+        return {"unsupported": f"no callable was given for {task.rpartition('.')[2]}"}
     reply = tasks[task](request)
     return {"value": reply} if isinstance(reply, float) else reply
 

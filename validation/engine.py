@@ -1,7 +1,7 @@
 """Runs checks against an implementation, within one false-alarm budget."""
 
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Integral
@@ -9,11 +9,9 @@ from numbers import Integral
 import numpy as np
 
 from kensan.inputs.errors import InputError
-from kensan.validation.protocol.messages import Implementation, Reply, Request
-from kensan.validation.results import Result
-
-#: A check in progress: it yields a batch of requests, is sent their replies, and so on until it has a result.
-type Dialogue = Generator[list[Request], list[Reply], Result]
+from kensan.validation.core.checks import Check, Context, Dialogue
+from kensan.validation.core.results import Result
+from kensan.validation.protocol.messages import Implementation, Reply
 
 
 @dataclass(frozen=True)
@@ -27,25 +25,6 @@ class Settings:
             raise InputError(f"The seed must be a whole number, 0 or more, not {self.seed!r}.")
         if not 0 < self.false_alarm_rate < 1:
             raise InputError(f"The false-alarm rate must lie between 0 and 1, not {self.false_alarm_rate!r}.")
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a check is given. `level` is the most often that it may fail a right implementation."""
-
-    rng: np.random.Generator
-    level: float
-    thorough: bool
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    run: Callable[[Context], Dialogue | Result]
-    #: Its claim on the false-alarm budget, relative to the other checks; 0 if it is deterministic.
-    weight: float = 0.0
-    #: It tests sampling or prediction. A run in which no such check passes is no pass.
-    essential: bool = False
 
 
 def run_checks(

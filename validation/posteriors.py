@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
-from kensan.validation.gaps import entry_label
-from kensan.validation.results import Comparison, Result, Verdict
+from kensan.validation.core.gaps import entry_label
+from kensan.validation.core.results import Comparison, Result, Verdict
 
 MAX_RHAT = 1.02
 MIN_ESS = 400

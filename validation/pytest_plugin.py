@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from kensan.validation.core.model import Model
     from kensan.validation.protocol.messages import ProgramError
-    from kensan.validation.results import Report
+    from kensan.validation.reports.report import Report
 
 #: The last test. Skipped tests look harmless, so it fails when too much was declined for a pass.
 _EVIDENCE = "enough-evidence"
 
 
-def as_tests(model: str, implementation: Any = None, **options: Any) -> Callable[..., None]:
+def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -> Callable[..., None]:
     """One test for each check, to be assigned to a name that starts with ``test_``::
 
         test_sampler = as_tests("jtm", ["./sampler"])
@@ -38,8 +39,8 @@ def as_tests(model: str, implementation: Any = None, **options: Any) -> Callable
 
     @pytest.mark.kensan(model, options)
     def test(kensan_check: str, pytestconfig: pytest.Config) -> None:
+        from kensan.validation.core.results import Verdict
         from kensan.validation.reports import wording
-        from kensan.validation.results import Verdict
 
         __tracebackhide__ = True
         report = run(pytestconfig)
@@ -73,8 +74,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "kensan_check" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("kensan")):
-        from kensan.validation.suites import conformance_checks
+        from kensan.validation.registry import find_model
 
         model, options = mark.args
-        checks = conformance_checks(model, _overridden(options, metafunc.config).get("thorough", False))
+        checks = find_model(model).checks(_overridden(options, metafunc.config).get("thorough", False))
         metafunc.parametrize("kensan_check", [*(check.name for check in checks), _EVIDENCE])

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -16,11 +16,10 @@ from kensan.inputs.errors import InputError
 from kensan.validation.protocol.messages import PROTOCOL_VERSION, ProgramError
 
 if TYPE_CHECKING:
-    from kensan.validation.results import Report
+    from kensan.validation.reports.report import Report
 
 Model = Annotated[
-    Literal["jtm", "lda", "gp"],
-    typer.Argument(help="The joint topic model, LDA (the same without tags) or Gaussian-process regression."),
+    str, typer.Argument(help="jtm (the joint topic model), lda, gp, or a model that another package adds.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same checks.")]
 Thorough = Annotated[
@@ -76,7 +75,7 @@ def check(
 
 
 def validate(
-    model: Annotated[Literal["jtm", "gp"] | None, typer.Argument(help="By default, both.")] = None,
+    model: Annotated[str | None, typer.Argument(help="jtm or gp; by default, all.")] = None,
     corpus: Annotated[Path | None, typer.Option(metavar="FILE", help="Validate on your documents.")] = None,
     table: Annotated[Path | None, typer.Option(metavar="FILE", help="Validate on your table.")] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
@@ -146,10 +145,10 @@ def cases(model: Model) -> None:
     \b
         kensan cases gp > gp-cases.json
     """
-    from kensan.validation.suites import deterministic_cases
+    from kensan.validation.registry import find_model
 
-    lines = ",\n".join(json.dumps(case, allow_nan=False) for case in deterministic_cases(model))
-    typer.echo(f'{{"protocol": {PROTOCOL_VERSION}, "model": "{model}", "cases": [\n{lines}\n]}}')
+    lines = ",\n".join(json.dumps(case, allow_nan=False) for case in find_model(model).cases())
+    typer.echo(f'{{"protocol": {PROTOCOL_VERSION}, "model": {json.dumps(model)}, "cases": [\n{lines}\n]}}')
 
 
 def _run_and_report(run: Callable[..., "Report"], files: dict[str, Path]) -> NoReturn:

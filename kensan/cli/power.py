@@ -1,6 +1,6 @@
 """``kensan power``."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -8,10 +8,10 @@ from kensan.cli.scheduler import SchedulerOption, connect
 
 
 def power(
-    model: Annotated[Literal["jtm", "gp"] | None, typer.Argument(help="By default, both.")] = None,
+    model: Annotated[str | None, typer.Argument(help="jtm or gp; by default, all that have mutants.")] = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each mutant and slow control.")] = 20,
     control_runs: Annotated[
-        int, typer.Option(metavar="N", help="Runs shared among the compiled topic samplers that are right.")
+        int, typer.Option(metavar="N", help="Runs shared among the quick samplers that are right.")
     ] = 2000,
     thorough: Annotated[bool, typer.Option(help="Include the mutants that need a thorough run.")] = True,
     seed: Annotated[int, typer.Option(metavar="N", help="The first seed.")] = 0,
@@ -29,13 +29,13 @@ def power(
     from rich.console import Console
     from rich.progress import Progress
 
-    from kensan.validation.power import measure_power
-    from kensan.validation.reports.power import to_markdown
+    from kensan.validation.power.study import measure_power
+    from kensan.validation.power.tables import to_markdown
 
     with connect(scheduler) as executor, Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Running", total=None)
         study = measure_power(
-            [model] if model else ["jtm", "gp"],
+            [model] if model else None,
             seeds=seeds,
             control_runs=control_runs,
             thorough=thorough,

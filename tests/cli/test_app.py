@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kensan.cli.app import COMMANDS, app
-from kensan.validation import suites
+from kensan.validation import registry
 
 
 def test_help_loads_no_scientific_library():
@@ -45,7 +45,7 @@ def test_a_crash_never_looks_like_a_failed_check(monkeypatch, error, status, mes
     def crash(model):
         raise error
 
-    monkeypatch.setattr(suites, "deterministic_cases", crash)
+    monkeypatch.setattr(registry, "find_model", crash)
     run = CliRunner().invoke(app, ["cases", "gp"])
     assert run.exit_code == status
     assert message in run.stderr

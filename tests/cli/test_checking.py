@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from kensan.cli.app import app
-from kensan.validation import selfcheck
-from kensan.validation.results import Report, Result, Verdict
+from kensan.validation import Report, selfcheck
+from kensan.validation.core.results import Result, Verdict
 
 DECLINES = ["sed", 's/.*/{"unsupported": "[red]not yet"}/']
 

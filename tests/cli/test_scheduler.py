@@ -18,7 +18,7 @@ import kensan
 from kensan.cli import scheduler
 from kensan.cli.app import app
 from kensan.fast import JointTopicModel
-from kensan.validation import power
+from kensan.validation.power import study as power
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 

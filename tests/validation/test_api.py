@@ -1,13 +1,15 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from kensan.inputs.errors import InputError
 from kensan.validation import api
-from kensan.validation.engine import Check
+from kensan.validation.core.checks import Check
+from kensan.validation.core.results import Result, Verdict
+from kensan.validation.jtm.model import JTM
 from kensan.validation.protocol.messages import Declined, ProgramError
-from kensan.validation.results import Result, Verdict
 
 
 def asks(task, rounds, context):
@@ -25,9 +27,12 @@ def asks(task, rounds, context):
 def small_suite(monkeypatch):
     checks = [
         Check("late", lambda context: asks("jtm.log_joint", 2, context), essential=True),
-        Check("early", lambda context: asks("gp.log_marginal_likelihood", 1, context)),
+        Check("early", lambda context: asks("other.value", 1, context)),
     ]
-    monkeypatch.setattr(api, "conformance_checks", lambda model, thorough: checks)
+    model = replace(
+        JTM, tasks={**JTM.tasks, "other.value": JTM.tasks["jtm.log_joint"]}, checks=lambda _: checks
+    )
+    monkeypatch.setattr(api, "find_model", lambda name: model)
 
 
 def echo(request):

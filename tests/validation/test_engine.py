@@ -1,8 +1,10 @@
 import pytest
 
 from kensan import InputError
-from kensan.validation.engine import Check, Settings, run_checks
-from kensan.validation.results import Report, Result, Verdict
+from kensan.validation import Report
+from kensan.validation.core.checks import Check
+from kensan.validation.core.results import Result, Verdict
+from kensan.validation.engine import Settings, run_checks
 
 
 def dialogue(*batches):

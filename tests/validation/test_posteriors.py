@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from kensan.validation.core.results import Verdict
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
-from kensan.validation.results import Verdict
 
 STANDARD = Exact("theory", {"x": 0.0}, {"x": 1.0})
 

@@ -2,8 +2,8 @@ import pytest
 
 from kensan import InputError
 from kensan.validation import Verdict, measure_power
-from kensan.validation.power import Outcome, PowerStudy, Row
-from kensan.validation.reports.power import to_markdown
+from kensan.validation.power.study import Outcome, PowerStudy, Row
+from kensan.validation.power.tables import to_markdown
 
 CAUGHT, PASSED = Outcome(Verdict.FAIL, 0, True), Outcome(Verdict.PASS, 0.5, False)
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from kensan.validation.engine import Context
-from kensan.validation.properties import property_check
-from kensan.validation.results import Verdict
+from kensan.validation.core.checks import Context
+from kensan.validation.core.properties import property_check
+from kensan.validation.core.results import Verdict
 
 NUMBERS = st.integers(0, 10**6)
 
@@ -61,8 +61,8 @@ def test_shrinking_is_cut_short():
 def test_nothing_is_left_in_the_working_folder(tmp_path):
     script = (
         "import numpy, hypothesis.strategies as st\n"
-        "from kensan.validation.engine import Context\n"
-        "from kensan.validation.properties import property_check\n"
+        "from kensan.validation.core.checks import Context\n"
+        "from kensan.validation.core.properties import property_check\n"
         "check = property_check('demo', 'Claim', st.text(), lambda text: 1 / (len(text) < 2))\n"
         "print(check.run(Context(numpy.random.default_rng(0), 0.0, False)).verdict)"
     )

@@ -6,7 +6,7 @@ SUITE = """
 from pathlib import Path
 
 from kensan.validation import as_tests
-from kensan.validation.jtm.mutants.formulas import right_answer
+from kensan.validation.jtm.oracle import right_answer
 
 
 def frozen(request):

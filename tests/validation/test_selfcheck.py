@@ -5,7 +5,7 @@ from kensan.validation import selfcheck, validate
 
 
 def test_data_that_would_go_unused_is_refused():
-    with pytest.raises(InputError, match="A corpus has no use in validating gp"):
+    with pytest.raises(InputError, match="corpus has no use in validating gp"):
         validate("gp", corpus=Corpus.from_tokens([["a", "b"]]))
     with pytest.raises(InputError, match="choose jtm or gp"):
         validate("lda")
@@ -25,7 +25,7 @@ def test_fast_agrees_with_the_reference_within_one_budget():
 @pytest.mark.parametrize("models", [["jtm"], ["gp"], ["jtm", "gp"]])
 def test_every_part_runs_once_on_any_number_of_cores(monkeypatch, cores, models):
     monkeypatch.setattr(selfcheck, "cpu_count", lambda: cores)
-    parts = [(model, against_pymc) for model in models for against_pymc in (False, True)]
+    parts = [(model, place) for model in models for place in range(2)]
     shares = selfcheck._share_out(parts, on_executor=False)
     assert sorted(part for share in shares for part in share) == sorted(parts)
     assert len(shares) <= max(cores, len(models))

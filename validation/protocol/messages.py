@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,15 @@ class Declined:
 
 #: Every field as an array of the shape that the request calls for; a GP's ``gradient`` as a dict of them.
 type Reply = dict[str, NDArray[Any] | Any] | Declined
+
+#: A reply as it was decoded.
+type Fields = Mapping[str, Any]
+
+#: For each task by name, the function that verifies a reply's form and keeps the fields that it knows.
+type Tasks = Mapping[str, Callable[[Request, Fields], Reply]]
+
+#: Takes a request and returns its reply as a dict, whose fields may be lists or NumPy arrays.
+type Answer = Callable[[Request], Any]
 
 #: Answers a batch of requests, in order, with replies whose form has been verified.
 type Implementation = Callable[[Sequence[Request]], list[Reply]]

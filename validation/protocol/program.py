@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from kensan.inputs.errors import InputError
-from kensan.validation.protocol.messages import ProgramError, Reply, Request, encode_request
+from kensan.validation.protocol.messages import ProgramError, Reply, Request, Tasks, encode_request
 from kensan.validation.protocol.processes import contained
 from kensan.validation.protocol.replies import verify_reply
 
@@ -42,10 +42,11 @@ class Program:
     """Runs `command`, without a shell, once for each batch of requests."""
 
     command: tuple[str, ...]
+    tasks: Tasks
     limits: Limits = DEFAULT_LIMITS
 
     def __call__(self, requests: Sequence[Request]) -> list[Reply]:
-        transcript = _Transcript(requests, self.limits)
+        transcript = _Transcript(requests, self.tasks, self.limits)
         # A file never fills up as a pipe does, so the program may read and write in any order.
         with tempfile.TemporaryFile() as batch:
             batch.writelines(f"{encode_request(request)}\n".encode() for request in requests)
@@ -75,8 +76,8 @@ class Program:
 class _Transcript:
     """What the program has written so far. Each reply is verified as soon as its line is complete."""
 
-    def __init__(self, requests: Sequence[Request], limits: Limits) -> None:
-        self.requests, self.limits = requests, limits
+    def __init__(self, requests: Sequence[Request], tasks: Tasks, limits: Limits) -> None:
+        self.requests, self.tasks, self.limits = requests, tasks, limits
         self.replies: list[Reply] = []
         self.line, self.reply_bytes = bytearray(), 0
         self.log, self.log_bytes = b"", 0
@@ -136,7 +137,7 @@ class _Transcript:
         reply = _decode(self.line.decode("utf-8-sig", errors="replace"))
         if len(self.replies) == len(self.requests):
             raise ProgramError(f"Too many replies: the program went on writing {self.progress}.")
-        self.replies.append(verify_reply(self.pending, reply))
+        self.replies.append(verify_reply(self.tasks, self.pending, reply))
         self.line, self.reply_bytes = bytearray(), 0
         self.deadline = time.monotonic() + self.limits.seconds
 

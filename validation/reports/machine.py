@@ -9,15 +9,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from kensan.validation.core.results import Findings, Verdict
 from kensan.validation.protocol.messages import ProgramError, printable
 from kensan.validation.reports import wording
-from kensan.validation.results import Report, Verdict
 
 #: An inconclusive check is an error, since a CI service would show a skipped one as green.
 _JUNIT_TAGS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error", Verdict.DECLINED: "skipped"}
 
 
-def to_json(outcome: Report | ProgramError) -> str:
+def to_json(outcome: Findings | ProgramError) -> str:
     """The verdict and every result. A number that is not finite is written as null."""
     content: dict[str, Any]
     if isinstance(outcome, ProgramError):
@@ -42,7 +42,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def to_junit(outcome: Report | ProgramError) -> str:
+def to_junit(outcome: Findings | ProgramError) -> str:
     """One test case for each check."""
     suite = ElementTree.Element("testsuite", name="kensan")
 

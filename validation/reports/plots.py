@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from kensan.validation.core.results import Comparison, Ranks
 from kensan.validation.reports.page import plot_text
 from kensan.validation.reports.wording import told_apart
-from kensan.validation.results import Comparison, Ranks
 
 _MOST_ROWS, _LONGEST_LABEL, _COLUMNS = 12, 72, 3
 _WITHIN, _BEYOND = "#1a7f37", "#cf222e"

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.text import Text
 
+from kensan.validation.core.results import Findings, Result, Verdict
 from kensan.validation.protocol.messages import encode_request, format_request, printable
 from kensan.validation.reports import wording
-from kensan.validation.results import Report, Result, Verdict
 
 _STYLES = {
     Verdict.PASS: "green",
@@ -24,7 +24,7 @@ _SECONDS_BETWEEN_LOG_LINES = 5
 _NARROWEST_COLUMN = 16
 
 
-def to_text(report: Report, width: int = 80) -> Text:
+def to_text(report: Findings, width: int = 80) -> Text:
     """Every check with its verdict, then what went wrong, then the verdict of the run."""
     blocks = [
         _wrap(report.title, width, style="bold") + "\n" + _wrap(wording.settings(report), width, style="dim"),
@@ -43,7 +43,7 @@ def to_text(report: Report, width: int = 80) -> Text:
     return Text("\n\n").join([*blocks, ending])
 
 
-def show(report: Report) -> None:
+def show(report: Findings) -> None:
     console = Console()
     with console.capture() as styled:
         # Soft wrapping leaves a request on one line, to be copied.
@@ -88,7 +88,7 @@ def _table(results: tuple[Result, ...], width: int) -> Text:
     return Text("\n").join(lines)
 
 
-def _explanations(report: Report, width: int) -> Iterator[Text]:
+def _explanations(report: Findings, width: int) -> Iterator[Text]:
     """One bug fails many checks, so those that point to the same mistake are told once."""
     groups: dict[str, list[Result]] = {}
     for result in (*report.failures, *(r for r in report.results if r.verdict is Verdict.INCONCLUSIVE)):

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from kensan.validation.core.results import Findings, Result, Verdict
 from kensan.validation.protocol.messages import format_request, printable
-from kensan.validation.results import Report, Result, Verdict
 
 NO_EVIDENCE = "No sampling or prediction check passed, and a pass needs one."
 _IN_DOUBT = "Nothing was shown to be wrong, but the evidence falls short of a pass."
@@ -46,17 +46,17 @@ def account(result: Result) -> str:
     return printable("\n".join(lines))
 
 
-def settings(report: Report) -> str:
+def settings(report: Findings) -> str:
     depth = "thorough" if report.thorough else "default"
     return f"{depth} run, seed {report.seed}, false-alarm rate {report.false_alarm_rate:g}"
 
 
-def lacks_evidence(report: Report) -> bool:
+def lacks_evidence(report: Findings) -> bool:
     """Whether the checks that matter most were all declined."""
     return all(result.verdict is Verdict.DECLINED for result in report.results if result.essential)
 
 
-def declined(report: Report) -> dict[str, list[str]]:
+def declined(report: Findings) -> dict[str, list[str]]:
     """The names of the declined checks, by reason."""
     by_reason: dict[str, list[str]] = {}
     for result in report.results:
@@ -65,7 +65,7 @@ def declined(report: Report) -> dict[str, list[str]]:
     return by_reason
 
 
-def conclusion(report: Report) -> list[str]:
+def conclusion(report: Findings) -> list[str]:
     """The sentences that follow the verdict of a run."""
     tally = Counter(result.verdict for result in report.results)
     words = {Verdict.FAIL: "failed", Verdict.PASS: "passed"}

@@ -7,8 +7,8 @@ from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.enumeration import enumerate_posterior
 from kensan.reference.jtm.gibbs import block_sweep, conditional, sweep
+from kensan.validation.core.results import Verdict
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
-from kensan.validation.results import Verdict
 
 
 def test_the_conditional_by_hand():

@@ -6,18 +6,22 @@ import pytest
 from kensan.fast.gp import exact, inducing, means, posterior, prediction, sampling
 from kensan.fast.gp.model import GaussianProcess
 from kensan.inputs.errors import InputError
+from kensan.validation import Report
+from kensan.validation.core.results import Verdict
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.gp import adapter
 from kensan.validation.gp.agreement.suite import checks
 from kensan.validation.gp.conformance import suite as conformance
+from kensan.validation.gp.tasks import TASKS
 from kensan.validation.protocol.callables import in_process
-from kensan.validation.results import Report, Verdict
 
 
 def run(*names, data=None):
     chosen = [check for check in [*conformance.checks(False), *checks(False, data)] if check.name in names]
     assert len(chosen) == len(names)
-    return Report("", tuple(run_checks(chosen, in_process(adapter.answer), Settings())), 0, 0.001, False, 0)
+    return Report(
+        "", tuple(run_checks(chosen, in_process(adapter.answer, TASKS), Settings())), 0, 0.001, False, 0
+    )
 
 
 def plant(monkeypatch, owner, name, change):

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from kensan.validation.core.results import Verdict
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.gp import adapter
 from kensan.validation.gp.conformance.cases import quantities
@@ -13,8 +14,8 @@ from kensan.validation.gp.conformance.vectors import deterministic_cases
 from kensan.validation.gp.mutants import algebra_mistakes, kernel_mistakes
 from kensan.validation.gp.mutants.catalogue import CONTROLS, MUTANTS
 from kensan.validation.gp.mutants.plain import PlainGP
+from kensan.validation.gp.tasks import TASKS
 from kensan.validation.protocol.callables import in_process
-from kensan.validation.results import Verdict
 
 
 def run(answer, thorough=False, only=""):
@@ -23,7 +24,7 @@ def run(answer, thorough=False, only=""):
 
     def implementation(requests):
         batches.append(requests)
-        return in_process(answer)(requests)
+        return in_process(answer, TASKS)(requests)
 
     chosen = [check for check in checks(thorough) if only in check.name]
     return {r.name: r for r in run_checks(chosen, implementation, Settings(0, thorough))}, batches

@@ -5,17 +5,18 @@ import pytest
 from scipy.signal import lfilter
 
 from kensan.validation import Verdict, check
+from kensan.validation.core.batch_means import BATCHES, JointTest, Means
 from kensan.validation.engine import Settings, run_checks
-from kensan.validation.jtm.conformance.batch_means import BATCHES, JointTest, Means
 from kensan.validation.jtm.conformance.chains import observe
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures, vector_fixtures
 from kensan.validation.jtm.conformance.states import state_space
 from kensan.validation.jtm.conformance.suite import checks
+from kensan.validation.jtm.model import JTM
 from kensan.validation.jtm.mutants.catalogue import CONTROLS, MUTANTS
 from kensan.validation.jtm.mutants.sampling import with_switches
 from kensan.validation.jtm.problem import Problem
+from kensan.validation.jtm.tasks import TASKS
 from kensan.validation.protocol.callables import in_process
-from kensan.validation.suites import deterministic_cases
 
 VARIANTS = {variant.name: variant for variant in MUTANTS + CONTROLS}
 plain = VARIANTS["plain"].answer
@@ -23,7 +24,7 @@ plain = VARIANTS["plain"].answer
 
 def run_one(name, answer):
     (result,) = run_checks(
-        [c for c in checks(True, True) if c.name.endswith(name)], in_process(answer), Settings()
+        [c for c in checks(True, True) if c.name.endswith(name)], in_process(answer, TASKS), Settings()
     )
     return result
 
@@ -141,7 +142,7 @@ def test_calibration_ranks_the_true_assignments(name, verdict):
 
 
 def test_exported_cases_accept_right_answers_and_reject_each_wrong_formula():
-    cases = deterministic_cases("jtm")
+    cases = JTM.cases()
     assert {Problem.from_request(case["request"]).n_topics for case in cases} >= {1, 2, 21}
 
     def passes(answer):

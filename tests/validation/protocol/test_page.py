@@ -12,8 +12,10 @@ from kensan.reference.gp import precise
 from kensan.reference.jtm import collapsed
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.program import DEFAULT_LIMITS, THOROUGH_LIMITS
-from kensan.validation.protocol.replies import TASKS, verify_reply
+from kensan.validation.protocol.replies import verify_reply
+from kensan.validation.registry import all_models
 
+TASKS = {name: read for model in all_models() for name, read in model.tasks.items()}
 PAGE = (Path(__file__).parents[3] / "docs" / "protocol.md").read_text(encoding="utf-8")
 
 
@@ -21,7 +23,7 @@ def exchange(task):
     section = PAGE.partition(f"### `{task}`")[2].partition("\n##")[0]
     request, *replies = map(json.loads, re.findall(r"```json\n(.*)\n```", section))
     assert request["task"] == task
-    return request, [verify_reply(request, reply) for reply in replies]
+    return request, [verify_reply(TASKS, request, reply) for reply in replies]
 
 
 def right_reply(request):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kensan.inputs.errors import InputError
+from kensan.validation.jtm.tasks import TASKS
 from kensan.validation.protocol.messages import Declined, ProgramError
 from kensan.validation.protocol.program import Limits, Program
 
@@ -20,7 +21,7 @@ PATIENT = Limits(seconds=300, mebibytes=1)
 
 
 def shell(script, limits=PATIENT):
-    return Program(("sh", "-c", script), limits)
+    return Program(("sh", "-c", script), TASKS, limits)
 
 
 def values(replies):
@@ -48,7 +49,7 @@ def test_a_large_batch_is_answered_in_order_however_it_is_read(lines):
         "    print(json.dumps({'value': json.loads(line)['number'], 'padding': line}))"
     )
     requests = [{"task": "jtm.log_joint", "number": n, "words": [0] * 5000} for n in range(300)]
-    assert values(Program((sys.executable, "-S", "-c", script), PATIENT)(requests)) == list(range(300))
+    assert values(Program((sys.executable, "-S", "-c", script), TASKS, PATIENT)(requests)) == list(range(300))
 
 
 def test_blank_lines_a_byte_order_mark_and_other_line_ends_are_harmless():
@@ -59,16 +60,16 @@ def test_blank_lines_a_byte_order_mark_and_other_line_ends_are_harmless():
 
 def test_the_command_is_not_given_to_a_shell(tmp_path):
     with pytest.raises(ProgramError, match=r"not found.*without a shell"):
-        Program((f"touch {tmp_path}/made",))(REQUESTS)
+        Program((f"touch {tmp_path}/made",), TASKS)(REQUESTS)
     with pytest.raises(ProgramError, match=r"\$HOME ; touch"):
-        Program(("echo", "$HOME", ";", "touch", f"{tmp_path}/made"))(REQUESTS)
+        Program(("echo", "$HOME", ";", "touch", f"{tmp_path}/made"), TASKS)(REQUESTS)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_script_that_cannot_be_executed(tmp_path):
     (script := tmp_path / "sampler.py").touch()
     with pytest.raises(ProgramError, match=r"Permission denied.*interpreter"):
-        Program((str(script),))(REQUESTS)
+        Program((str(script),), TASKS)(REQUESTS)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ def test_an_interrupted_run_takes_the_program_with_it(tmp_path, interruption):
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from kensan.validation.protocol.program import Program\n"
-        f"Program(('sh', '-c', 'sleep 600 & sleep 0.2; echo $$ $! > {pids}; wait'))([{{}}])"
+        f"Program(('sh', '-c', 'sleep 600 & sleep 0.2; echo $$ $! > {pids}; wait'), {{}})([{{}}])"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as runner:
         wait_until(lambda: pids.exists() and pids.read_text())
@@ -150,7 +151,7 @@ FRAGMENTS = st.sampled_from([b'{"value":', b"1", b"}", b"\n", b"[" * 100_000, b"
 def test_any_output_gives_replies_or_a_clear_error(tmp_path_factory, output):
     (path := tmp_path_factory.getbasetemp() / "output").write_bytes(output)
     try:
-        assert len(values(Program(("cat", str(path)), PATIENT)(REQUESTS))) == 2
+        assert len(values(Program(("cat", str(path)), TASKS, PATIENT)(REQUESTS))) == 2
     except ProgramError as error:
         assert error.request in REQUESTS
         assert len(str(error)) < 1500

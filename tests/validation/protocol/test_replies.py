@@ -1,10 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kensan.validation.gp import tasks as gp
+from kensan.validation.jtm import tasks as jtm
+from kensan.validation.protocol import replies
 from kensan.validation.protocol.messages import Declined, ProgramError
-from kensan.validation.protocol.replies import verify_reply
+
+verify_reply = partial(replies.verify_reply, {**jtm.TASKS, **gp.TASKS})
 
 JTM = {
     **{"n_topics": 2, "n_word_types": 3, "n_tag_types": 1, "words": [[0, 2], [1]], "tags": [[], [0]]},

@@ -8,12 +8,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from kensan.validation import Report
+from kensan.validation.core.results import Comparison, Ranks, Result, Verdict
 from kensan.validation.protocol.messages import ProgramError
 from kensan.validation.reports import terminal
 from kensan.validation.reports.html import to_html
 from kensan.validation.reports.machine import to_json, to_junit
 from kensan.validation.reports.plots import plot_evidence
-from kensan.validation.results import Comparison, Ranks, Report, Result, Verdict
 
 HOSTILE = "<script>alert(1)</script> [red] $x^$ \x1b[2J \x00 \ud800 検算"
 SHOWN = r"<script>alert(1)</script> [red] $x^$ \x1b[2J \x00 \ud800 検算"

@@ -14,13 +14,13 @@ from kensan.inputs import hyperpriors, kernels, means
 from kensan.reference.gp import evaluation
 from kensan.reference.gp.models import latent_model, marginal_model
 from kensan.reference.gp.sampling import sample
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import specification
 from kensan.validation.gp.agreement.trials import Trial, judge
 from kensan.validation.gp.problem import Array
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
-from kensan.validation.results import Result
 
 #: Between observations, beside one, and beyond them all.
 _NEW_POINTS = (-0.4, 0.0, 0.47, 5.0, 5.5)

@@ -10,11 +10,11 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.posterior import Posterior
 from kensan.inputs import kernels
 from kensan.reference.gp import evaluation
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import specification
 from kensan.validation.gp.agreement.trials import Gap, Trial, judge
-from kensan.validation.results import Result
 
 #: A shortfall of this many nats leaves the parameters within 0.05 posterior sd of the maximum.
 _OPTIMISER_TOLERANCE = 1e-3

@@ -15,12 +15,12 @@ from kensan.fast.gp.posterior import ExactPosterior, Posterior
 from kensan.inputs import kernels, means
 from kensan.reference.gp import evaluation
 from kensan.reference.gp.models import Specification
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.gp.agreement.trials import Gap, Trial, draw_trials, judge
 from kensan.validation.gp.conformance.themes import with_kernel
 from kensan.validation.gp.problem import Problem
 from kensan.validation.gp.strategies import SIMPLE, composite_kernels, problems, repeated, simple_kernels
-from kensan.validation.results import Result
 
 MODERATE: dict[str, Any] = {"noise": (0.03, 0.7), "n_points": (5, 7), "n_inputs": (2, 3)}
 #: Past the blocks in which `fast` builds, factorises and streams its matrices.

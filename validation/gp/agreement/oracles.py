@@ -8,11 +8,11 @@ import pytensor
 from kensan.fast.gp.prediction import Prediction
 from kensan.reference.gp import evaluation, precise, refined
 from kensan.reference.gp.models import latent_model
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import every_kernel, specification
 from kensan.validation.gp.agreement.trials import Gap, Trial, draw_trials, judge
-from kensan.validation.results import Result
 
 
 def marginal(context: Context) -> Result:

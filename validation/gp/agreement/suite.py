@@ -4,7 +4,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from kensan.validation.engine import Check
+from kensan.validation.core.checks import Check
 
 #: Each check's name, the function that runs it, and its share of the false-alarm budget.
 _CHECKS = (

@@ -6,11 +6,11 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.inputs import kernels, means
 from kensan.inputs.errors import InputError
 from kensan.reference.gp.formulas import matrix
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.gp.agreement.trials import Trial, judge
 from kensan.validation.gp.conformance.tolerances import by_cholesky
 from kensan.validation.gp.problem import Array
-from kensan.validation.results import Result
 
 #: Two float64 matrices of this size take 1.5 GiB.
 MAX_ROWS = 10_000

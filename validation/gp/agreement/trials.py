@@ -12,13 +12,13 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import means
 from kensan.reference.gp.formulas import matrix, pairwise
-from kensan.validation import gaps
-from kensan.validation.engine import Context
+from kensan.validation.core import gaps
+from kensan.validation.core.checks import Context
+from kensan.validation.core.properties import THOROUGH_FACTOR
+from kensan.validation.core.results import Comparison, Result, Verdict
 from kensan.validation.gp.conformance import themes
 from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
 from kensan.validation.gp.problem import Array, Problem
-from kensan.validation.properties import THOROUGH_FACTOR
-from kensan.validation.results import Comparison, Result, Verdict
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kensan.reference.gp import precise, refined
-from kensan.validation.gaps import excesses
+from kensan.validation.core.gaps import excesses
 from kensan.validation.gp.conformance.tolerances import Answers, tolerances
 from kensan.validation.gp.problem import PREDICT, Array, Problem
 from kensan.validation.protocol.messages import Request

@@ -7,7 +7,8 @@ from itertools import permutations
 
 import numpy as np
 
-from kensan.validation.engine import Check, Context, Dialogue
+from kensan.validation.core.checks import Check, Context, Dialogue
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.gp.conformance import themes, verdicts
 from kensan.validation.gp.conformance.cases import Attempt, Case, quantities
 from kensan.validation.gp.conformance.diagnosis import explain
@@ -15,7 +16,6 @@ from kensan.validation.gp.conformance.shrinking import clear_failures, shrink
 from kensan.validation.gp.conformance.themes import Themes
 from kensan.validation.gp.problem import LIKELIHOOD, PREDICT, Problem
 from kensan.validation.protocol.messages import Declined, Reply, Request
-from kensan.validation.results import Result, Verdict
 
 #: How often one check starts the program, shrinking included.
 MAX_ROUNDS = 4

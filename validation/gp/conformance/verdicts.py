@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kensan.validation.gaps import entry_label, widest_gap
+from kensan.validation.core.gaps import entry_label, widest_gap
+from kensan.validation.core.results import Comparison, Result, Verdict
 from kensan.validation.gp.conformance.cases import Attempt
-from kensan.validation.results import Comparison, Result, Verdict
 
 _MAX_ENTRIES_SHOWN = 12
 _MAX_NAMES = 4

@@ -3,9 +3,9 @@
 import re
 from types import ModuleType
 
+from kensan.validation.core.variants import Variant
 from kensan.validation.gp.mutants import algebra_mistakes, controls, kernel_mistakes
 from kensan.validation.gp.mutants.plain import PlainGP
-from kensan.validation.variants import Variant
 
 
 def _defined_in(module: ModuleType) -> list[type[PlainGP]]:

@@ -14,12 +14,12 @@ from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm import collapsed
 from kensan.reference.jtm.gibbs import conditional
-from kensan.validation.engine import Check
-from kensan.validation.gaps import require
+from kensan.validation.core.checks import Check
+from kensan.validation.core.gaps import require
+from kensan.validation.core.properties import property_check
 from kensan.validation.jtm.adapter import VARIANTS
 from kensan.validation.jtm.agreement.values import ROUNDING, require_equal
 from kensan.validation.jtm.strategies import AssignedCorpus, corpora, states
-from kensan.validation.properties import property_check
 
 #: A state, the options that force one code path, and a seed.
 type Case = tuple[AssignedCorpus, dict[str, Any], int]

@@ -9,10 +9,10 @@ from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm.collapsed import Counts, counts, fixed_point_step, log_evidence
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
 from kensan.validation.jtm.agreement.values import compare_values
-from kensan.validation.results import Result
 
 #: An optimiser sees only values, and near a maximum these change with the square of the distance:
 #: a log joint good to 1e-12 locates it to about 1e-6.

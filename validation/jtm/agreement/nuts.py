@@ -12,12 +12,12 @@ from kensan.fast.jtm.model import JointTopicModel
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.agreement import label_free
 from kensan.validation.jtm.agreement.corpora import draw_seed
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
-from kensan.validation.results import Result
 
 if TYPE_CHECKING:
     from xarray import DataTree

@@ -10,11 +10,11 @@ from kensan.fast.jtm.model import JointTopicModel
 from kensan.inputs.corpus import Corpus
 from kensan.reference.jtm.collapsed import Parameters, estimates
 from kensan.reference.jtm.new_documents import completion_log_likelihood, expected_theta
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
 from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
-from kensan.validation.results import Result
 
 _documents = partial(Corpus.from_ids, n_word_types=6, n_tag_types=4)
 #: Words and tags, words alone, tags alone, and nothing.

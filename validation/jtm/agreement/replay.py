@@ -15,12 +15,12 @@ from scipy.special import betainc
 from kensan.fast.jtm.model import JointTopicModel
 from kensan.fast.jtm.state import Round, State, Sweep
 from kensan.reference.jtm.collapsed import counts, log_joint
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.agreement.corpora import draw_seed
 from kensan.validation.jtm.agreement.residuals import FEATURES, log_evidence_of_bias, walk
 from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.results import Result, Verdict
 
 _WARM_UP_SWEEPS = 10
 _MAX_SWEEPS = 200

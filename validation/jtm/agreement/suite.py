@@ -9,7 +9,8 @@ import numpy as np
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.priors import Priors
-from kensan.validation.engine import Check, Context
+from kensan.validation.core.checks import Check, Context
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.adapter import VARIANTS
 from kensan.validation.jtm.agreement import (
     corpora,
@@ -23,7 +24,6 @@ from kensan.validation.jtm.agreement import (
 from kensan.validation.jtm.agreement.summaries import diagnostics, summaries
 from kensan.validation.jtm.agreement.ties import Tie
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.results import Result
 
 #: Neither fills a whole number of vector registers.
 _FEW_TOPICS, _MANY_TOPICS = 21, 270

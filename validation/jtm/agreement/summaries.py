@@ -5,10 +5,10 @@ import numpy as np
 from kensan.fast.jtm.model import JointTopicModel
 from kensan.reference.jtm.collapsed import estimates, log_joint
 from kensan.reference.jtm.summaries import coherence, matched_similarities
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
 from kensan.validation.jtm.agreement.values import compare_values
-from kensan.validation.results import Result
 
 
 def summaries(context: Context) -> Result:

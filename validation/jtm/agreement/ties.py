@@ -11,10 +11,10 @@ from kensan.fast.jtm.state import State
 from kensan.reference.jtm.collapsed import Parameters, counts, estimates, with_priors
 from kensan.reference.jtm.enumeration import enumerate_posterior
 from kensan.reference.jtm.new_documents import expected_theta
-from kensan.validation.engine import Context
+from kensan.validation.core.checks import Context
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.results import Result
 
 
 class Tie:

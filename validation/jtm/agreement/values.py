@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kensan.validation.gaps import Gap, require_closed, widest, widest_gap
-from kensan.validation.results import Result, Verdict
+from kensan.validation.core.gaps import Gap, require_closed, widest, widest_gap
+from kensan.validation.core.results import Result, Verdict
 
 #: Sums of log-gamma terms lose a few digits to cancellation; a wrong formula is off in the first few.
 ROUNDING = 1e-9

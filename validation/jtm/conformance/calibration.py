@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from kensan.validation.engine import Context, Dialogue
-from kensan.validation.jtm.conformance.batch_means import JointTest, Means
+from kensan.validation.core.batch_means import JointTest, Means
+from kensan.validation.core.checks import Context, Dialogue
+from kensan.validation.core.results import Ranks, Result, Verdict
 from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.conformance.forms import ImpossibleDrawError, counts_of
 from kensan.validation.jtm.conformance.quantities import count_quantities
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Declined
-from kensan.validation.results import Ranks, Result, Verdict
 
 REPLICATES, DRAWS, BINS = 300, 19, 5
 N_TOPICS, N_TYPES, PRIORS = 3, (6, 4), (0.7, 0.9, 0.6)

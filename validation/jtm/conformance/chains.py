@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.reference.jtm.collapsed import Parameters
+from kensan.validation.core.batch_means import BATCHES, Means
 from kensan.validation.jtm.conformance import quantities
-from kensan.validation.jtm.conformance.batch_means import BATCHES, Means
 from kensan.validation.jtm.conformance.fixtures import Fixture
 from kensan.validation.jtm.conformance.forms import Draws, count_moves
 from kensan.validation.jtm.conformance.states import StateSpace, state_space

@@ -13,13 +13,13 @@ from scipy.special import softmax
 
 from kensan.inputs.priors import PRIOR_NAMES
 from kensan.reference.jtm.collapsed import log_evidence, with_priors
-from kensan.validation.jtm.conformance.batch_means import BATCHES
+from kensan.validation.core.batch_means import BATCHES
+from kensan.validation.core.variants import Variant
 from kensan.validation.jtm.conformance.chains import Chain, observe
 from kensan.validation.jtm.conformance.fixtures import Fixture
 from kensan.validation.jtm.conformance.quantities import state_quantities
 from kensan.validation.jtm.conformance.states import state_space
 from kensan.validation.jtm.mutants.sampling import STEP_MUTANTS, mis_scaled
-from kensan.validation.variants import Variant
 
 #: A mistake explains a failure if it leaves at most this share of the squared deviation.
 UNEXPLAINED = 0.15

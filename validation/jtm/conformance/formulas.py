@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.validation.engine import Context, Dialogue
-from kensan.validation.gaps import Gap, widest, widest_gap
+from kensan.validation.core.checks import Context, Dialogue
+from kensan.validation.core.gaps import Gap, widest, widest_gap
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.conformance.fixtures import make_problem
-from kensan.validation.jtm.mutants.formulas import FORMULA_MUTANTS, right_answer
+from kensan.validation.jtm.mutants.formulas import FORMULA_MUTANTS
+from kensan.validation.jtm.oracle import right_answer
 from kensan.validation.protocol.messages import Declined, Request
-from kensan.validation.results import Result, Verdict
 
 TASKS = ("jtm.log_joint", "jtm.estimates", "jtm.update_priors")
 #: Room for single precision, the usual series for lgamma and digamma, and six printed digits.

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from kensan.validation.engine import Context, Dialogue
-from kensan.validation.jtm.conformance.batch_means import JointTest, Means
+from kensan.validation.core.batch_means import JointTest, Means
+from kensan.validation.core.checks import Context, Dialogue
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.conformance.chains import Evidence
 from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.conformance.forms import token_names
 from kensan.validation.jtm.conformance.residuals import NEEDS_TOPICS, ask_for_topics, probe_for_topics
 from kensan.validation.jtm.mutants.descriptions import COUNT_OVERFLOWS, DOCUMENTS_CUT_SHORT
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.results import Result, Verdict
 
 WORDS, TAGS = [[0] * 520, [1] * 504], [[], [0] * 70 + [1] * 70]
 #: So strong that the posterior has one mode, and a chain crosses it in a few sweeps.

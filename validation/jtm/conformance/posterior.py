@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from kensan.validation.engine import Context, Dialogue
-from kensan.validation.jtm.conformance.batch_means import BATCHES, JointTest
+from kensan.validation.core.batch_means import BATCHES, JointTest
+from kensan.validation.core.checks import Context, Dialogue
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.conformance.chains import Chain, Evidence, observe
 from kensan.validation.jtm.conformance.fixtures import Fixture
 from kensan.validation.jtm.conformance.forms import ImpossibleDrawError
 from kensan.validation.jtm.conformance.quantities import SLOPES
 from kensan.validation.protocol.messages import Declined, Request
-from kensan.validation.results import Result, Verdict
 
 FIRST_DRAWS = 2048
 #: In sd. Only a thorough run sees so small a bias.

@@ -13,14 +13,14 @@ from scipy.special import ndtr
 
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
-from kensan.validation.engine import Context, Dialogue
-from kensan.validation.jtm.conformance.batch_means import BATCHES, JointTest, Means
+from kensan.validation.core.batch_means import BATCHES, JointTest, Means
+from kensan.validation.core.checks import Context, Dialogue
+from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.conformance.chains import Evidence
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures
 from kensan.validation.jtm.mutants.descriptions import REUSED_IN_SWEEP, STALE_FOR_WORKER
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Declined, Reply, Request
-from kensan.validation.results import Result, Verdict
 
 #: If tokens keep their topic from draw to draw more than this above chance, burn-in may not have sufficed.
 MAX_PERSISTENCE = 0.3

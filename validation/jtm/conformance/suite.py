@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from kensan.validation.engine import Check
+from kensan.validation.core.checks import Check
 from kensan.validation.jtm.conformance.calibration import check_calibration
 from kensan.validation.jtm.conformance.chains import Evidence
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures, vector_fixtures

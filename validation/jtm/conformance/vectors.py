@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kensan.validation.jtm.conformance.formulas import TASKS, formula_requests, tolerance
-from kensan.validation.jtm.mutants.formulas import right_answer
+from kensan.validation.jtm.oracle import right_answer
 
 
 def deterministic_cases(tags: bool) -> list[dict[str, Any]]:

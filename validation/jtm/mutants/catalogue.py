@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kensan.validation.jtm.mutants.formulas import FORMULA_MUTANTS, right_answer
+from kensan.validation.core.variants import Variant
+from kensan.validation.jtm.mutants.formulas import FORMULA_MUTANTS
 from kensan.validation.jtm.mutants.sampling import PRIOR_MUTANTS, SCALE_MUTANTS, STEP_MUTANTS, with_switches
 from kensan.validation.jtm.mutants.uncollapsed import sample_gibbs, sample_nuts
+from kensan.validation.jtm.oracle import right_answer
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
-from kensan.validation.variants import Variant
 
 
 def _with_sampler(sample: Callable[[Request], dict[str, Any]], request: Request) -> dict[str, Any]:

@@ -9,20 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma, gammaln
 
-from kensan.inputs.priors import PRIOR_NAMES
 from kensan.reference.jtm.collapsed import (
     Counts,
-    Parameters,
     counts,
     fixed_point_step,
     log_evidence,
-    log_joint_of_counts,
     row_means,
-    with_priors,
 )
+from kensan.validation.core.variants import Variant
+from kensan.validation.jtm.oracle import right_answer
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
-from kensan.validation.variants import Variant
 
 
 @dataclass(frozen=True)
@@ -37,35 +34,17 @@ class _State:
     right: dict[str, Any]
 
 
-def right_answer(request: Request) -> dict[str, Any]:
-    return _from_counts(request, *_counted(request))
-
-
-def _counted(request: Request) -> tuple[Problem, Counts]:
-    problem = Problem.from_request(request)
-    return problem, counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
-
-
-def _from_counts(request: Request, problem: Problem, tables: Counts) -> dict[str, Any]:
-    if request["task"] == "jtm.log_joint":
-        return {"value": log_joint_of_counts(tables, problem.priors)}
-    estimates = request["task"] == "jtm.estimates"
-    names, formula = (Parameters._fields, row_means) if estimates else (PRIOR_NAMES, fixed_point_step)
-    return {
-        name: formula(*pair) for name, pair in zip(names, with_priors(tables, problem.priors), strict=True)
-    }
-
-
 def _answer(task: str, change: Callable[[_State], dict[str, Any]], request: Request) -> dict[str, Any]:
     if request["task"] == "jtm.sample":
         # Imported here so that diagnosing a formula does not load Numba.
         from kensan.validation.jtm.mutants.gibbs import Sampler
 
         return Sampler.of(Problem.from_request(request)).sample(request)
-    problem, tables = _counted(request)
-    right = _from_counts(request, problem, tables)
+    right = right_answer(request)
     if request["task"] != task:
         return right
+    problem = Problem.from_request(request)
+    tables = counts(problem.corpus, problem.n_topics, request["word_topics"], request["tag_topics"])
     doc_words = np.zeros_like(tables.doc_topic)
     np.add.at(doc_words, (problem.corpus.words.documents, request["word_topics"]), 1)
     alpha = np.broadcast_to(problem.priors.alpha, problem.n_topics)

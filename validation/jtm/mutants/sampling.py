@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kensan.inputs.priors import PRIOR_NAMES
+from kensan.validation.core.variants import Variant
 from kensan.validation.jtm.mutants import gibbs
 from kensan.validation.jtm.mutants.descriptions import (
     COUNT_OVERFLOWS,
@@ -14,11 +15,10 @@ from kensan.validation.jtm.mutants.descriptions import (
     REUSED_IN_SWEEP,
     STALE_FOR_WORKER,
 )
-from kensan.validation.jtm.mutants.formulas import right_answer
 from kensan.validation.jtm.mutants.gibbs import ALL_TABLES, DOCUMENTS, TOTALS, TYPES, Sampler
+from kensan.validation.jtm.oracle import right_answer
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
-from kensan.validation.variants import Variant
 
 type Switches = Callable[[Sampler], dict[str, Any]] | dict[str, Any]
 

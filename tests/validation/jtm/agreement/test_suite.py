@@ -8,9 +8,9 @@ from kensan.fast.jtm import chain, inference, learning
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.corpora import read_corpus
+from kensan.validation.core.results import Verdict
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.jtm.agreement.suite import checks
-from kensan.validation.results import Verdict
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from kensan.validation.core.results import Verdict
 from kensan.validation.jtm.agreement.values import compare_values
-from kensan.validation.results import Verdict
 
 
 @pytest.mark.parametrize("wrong", [[1, 1.000001e-12], [1, np.nan], [1, np.inf], [1], [[1, 1e-12]]])

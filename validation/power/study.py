@@ -1,23 +1,23 @@
-"""Tests the tester: how often the checks catch each known mistake, and how often they fail right code."""
+"""Runs every mutant and control through the checks, and holds the counts against the targets."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import nullcontext
 from dataclasses import dataclass
-from importlib import import_module
 from itertools import batched
 from typing import NamedTuple
 
 from scipy.special import bdtrc
 
 from kensan.inputs.errors import InputError
+from kensan.validation.core.model import Model
+from kensan.validation.core.results import Findings, Verdict
+from kensan.validation.core.variants import Variant
+from kensan.validation.core.workers import local_workers
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.protocol.callables import in_process
-from kensan.validation.results import Report, Verdict
-from kensan.validation.suites import conformance_checks
-from kensan.validation.variants import Variant
-from kensan.validation.workers import local_workers
+from kensan.validation.registry import all_models, find_model
 
 FALSE_ALARM_RATE = Settings.false_alarm_rate
 LEVELS = (FALSE_ALARM_RATE, 0.01, 0.05)
@@ -32,6 +32,8 @@ class Run(NamedTuple):
     model: str
     variant: str
     seed: int
+    #: The model itself, or its special case.
+    checked_as: str
 
 
 class Outcome(NamedTuple):
@@ -39,6 +41,8 @@ class Outcome(NamedTuple):
     #: The smallest false-alarm rate at which the run would have failed.
     p_value: float
     named: bool
+    #: Whether a statistical check took part, so that the run could have raised a false alarm by chance.
+    by_chance: bool = True
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,8 @@ class PowerStudy:
     controls: tuple[Row, ...]
 
     def alarms(self, level: float) -> tuple[int, int]:
-        """How many runs of the topic model's controls fail at this false-alarm rate, and of how many."""
-        outcomes = [o for row in self.controls if row.model == "jtm" and row.mixes for o in row.outcomes]
+        """How many statistical runs of the controls fail at this false-alarm rate, and of how many."""
+        outcomes = [o for row in self.controls if row.mixes for o in row.outcomes if o.by_chance]
         return sum(outcome.p_value < level for outcome in outcomes), len(outcomes)
 
     def misses(self) -> Iterator[str]:
@@ -91,7 +95,7 @@ class PowerStudy:
 
 
 def measure_power(
-    models: Sequence[str] = ("jtm", "gp"),
+    models: Sequence[str] | None = None,
     *,
     seeds: int = 20,
     control_runs: int = 2000,
@@ -102,19 +106,22 @@ def measure_power(
 ) -> PowerStudy:
     """Run every mutant and control through the checks of ``kensan check``.
 
+    :param models: by default, all that have mutants.
     :param seeds: runs of each mutant, and of each slow control.
-    :param control_runs: runs shared among the topic model's compiled controls; every fourth is without tags.
+    :param control_runs: runs shared among the quick controls of each model whose checks are statistical.
     :param thorough: include the mutants that need a thorough run.
     :param seed: the first seed.
     :param executor: by default, a process for each core of this machine.
     :param progress: called with the number of runs done, and of all.
     """
-    if not models or not set(models) <= {"jtm", "gp"}:
-        raise InputError(f"The models with mutants are jtm and gp, not {', '.join(models)}.")
+    with_mutants = [model.name for model in all_models() if model.catalogue().mutants]
+    models = with_mutants if models is None else models
+    if not models or not set(models) <= set(with_mutants):
+        raise InputError(f"The models with mutants are {', '.join(with_mutants)}, not {', '.join(models)}.")
     if seeds < 1 or control_runs < 0:
         raise InputError("The study needs at least one seed, and no negative number of control runs.")
     Settings(seed)
-    batches = [batch for model in models for batch in _plan(model, seeds, control_runs, thorough, seed)]
+    batches = [b for model in models for b in _plan(find_model(model), seeds, control_runs, thorough, seed)]
     outcomes: dict[Run, Outcome] = {}
     with nullcontext(executor) if executor else local_workers() as pool:
         futures = {pool.submit(_run_batch, batch): batch for batch in batches}
@@ -124,64 +131,56 @@ def measure_power(
                 progress(len(outcomes), sum(map(len, batches)))
     by_variant = defaultdict(list)
     for run in sorted(outcomes):
-        by_variant[_side(run.model), run.variant].append(outcomes[run])
+        by_variant[run.model, run.variant].append(outcomes[run])
     mutants, controls = (
         tuple(
             Row(model, v.name, v.description, v.needs_thorough, v.mixes, tuple(by_variant[model, v.name]))
             for model in models
-            for v in _catalogue(model)[kind]
+            for v in getattr(find_model(model).catalogue(), kind)
             if (model, v.name) in by_variant
         )
-        for kind in range(2)
+        for kind in ("mutants", "controls")
     )
     return PowerStudy(mutants, controls)
 
 
-def judge(model: str, variant: Variant, seed: int) -> Outcome:
+def judge(model: Model, variant: Variant, seed: int) -> Outcome:
     """One run, cut short at the first failure that has been compared with the known mistakes."""
     settings, results = Settings(seed, variant.needs_thorough), []
-    for result in run_checks(
-        conformance_checks(model, settings.thorough), in_process(variant.answer), settings
-    ):
+    checks = model.checks(settings.thorough)
+    for result in run_checks(checks, in_process(variant.answer, model.tasks), settings):
         results.append(result)
         if result.verdict is Verdict.FAIL and result.mistakes is not None:
             break
-    report = Report(variant.name, tuple(results), seed, FALSE_ALARM_RATE, settings.thorough, 0)
+    report = Findings(variant.name, tuple(results), seed, FALSE_ALARM_RATE, settings.thorough, 0)
     scaled = [r.p_value * FALSE_ALARM_RATE / r.level for r in results if r.p_value is not None and r.level]
     first_named = (results[-1].mistakes or ("",))[0]
     p_value = 0 if report.failures else min([1.0, *scaled])
-    return Outcome(report.verdict, p_value, first_named.startswith(variant.description))
+    return Outcome(report.verdict, p_value, first_named.startswith(variant.description), bool(scaled))
 
 
-def _plan(model: str, seeds: int, control_runs: int, thorough: bool, first: int) -> list[tuple[Run, ...]]:
+def _plan(model: Model, seeds: int, control_runs: int, thorough: bool, first: int) -> list[tuple[Run, ...]]:
     """Batches of runs. Those of one seed stay together, since they share the oracle's work."""
-    mutants, controls = _catalogue(model)
-    compiled = [control for control in controls if model == "jtm" and not control.slow]
-    every_seed = [v for v in mutants + controls if v not in compiled and (thorough or not v.needs_thorough)]
-    batches = [tuple(Run(model, v.name, seed) for v in every_seed) for seed in range(first, first + seeds)]
-    if compiled:
-        # A seed of its own for each run: some controls draw the very same chain from the same seed.
-        runs = (
-            Run("lda" if i // len(compiled) % 4 == 3 else "jtm", compiled[i % len(compiled)].name, first + i)
-            for i in range(control_runs)
-        )
-        batches += batched(runs, 16)
-    return batches
+    mutants, controls, special_case = model.catalogue()
+    name, statistical = model.name, any(check.weight for check in model.checks(False))
+    quick = [control for control in controls if statistical and not control.slow]
+    every_seed = [v for v in mutants + controls if v not in quick and (thorough or not v.needs_thorough)]
+    batches = [
+        tuple(Run(name, v.name, seed, name) for v in every_seed) for seed in range(first, first + seeds)
+    ]
+    checked_as = (name, name, name, special_case or name)
+    # A seed of its own for each run: some controls draw the very same chain from the same seed.
+    runs = (
+        Run(name, quick[i % len(quick)].name, first + i, checked_as[i // len(quick) % 4])
+        for i in range(control_runs if quick else 0)
+    )
+    return [*batches, *batched(runs, 16)]
 
 
 def _run_batch(runs: Sequence[Run]) -> list[Outcome]:
-    mutants, controls = _catalogue(_side(runs[0].model))
+    mutants, controls, _ = find_model(runs[0].model).catalogue()
     variants = {variant.name: variant for variant in mutants + controls}
-    return [judge(run.model, variants[run.variant], run.seed) for run in runs]
-
-
-def _catalogue(model: str) -> tuple[tuple[Variant, ...], tuple[Variant, ...]]:
-    catalogue = import_module(f"kensan.validation.{model}.mutants.catalogue")
-    return catalogue.MUTANTS, catalogue.CONTROLS
-
-
-def _side(model: str) -> str:
-    return "jtm" if model == "lda" else model
+    return [judge(find_model(run.checked_as), variants[run.variant], run.seed) for run in runs]
 
 
 def _exceeds(count: int, runs: int, rate: float) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
-from kensan.validation.results import Comparison
+from kensan.validation.core.results import Comparison
 
 BATCHES = 64
 #: "Would have caught" means with this probability.

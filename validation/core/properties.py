@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed
 from hypothesis.errors import HypothesisException, UnsatisfiedAssumption
 from hypothesis.strategies import SearchStrategy
 
-from kensan.validation.engine import Check, Context
-from kensan.validation.results import Result, Verdict
+from kensan.validation.core.checks import Check, Context
+from kensan.validation.core.results import Result, Verdict
 
 THOROUGH_FACTOR = 5
 _MAX_SHRINK_STEPS = 300

@@ -62,8 +62,8 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
-    """The results of one run. It prints as on the command line, and displays itself in Jupyter."""
+class Findings:
+    """The results of one run, and the verdict that they add up to."""
 
     title: str
     results: tuple[Result, ...]
@@ -95,13 +95,3 @@ class Report:
     def __bool__(self) -> bool:
         """True only for a pass, so that ``assert check(...)`` means what it seems to."""
         return self.verdict is Verdict.PASS
-
-    def __repr__(self) -> str:
-        from kensan.validation.reports.terminal import to_text
-
-        return to_text(self).plain
-
-    def _repr_html_(self) -> str:
-        from kensan.validation.reports.html import to_notebook
-
-        return to_notebook(self)

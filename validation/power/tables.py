@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from kensan.validation.power import LEVELS, PowerStudy
-from kensan.validation.results import Verdict
+from kensan.validation.core.results import Verdict
+from kensan.validation.power.study import LEVELS, PowerStudy
 
 
 def to_markdown(study: PowerStudy) -> str:
@@ -28,7 +28,7 @@ def to_markdown(study: PowerStudy) -> str:
     ]
     if study.alarms(1)[1]:
         rates = ((f"{level:g}", "{:,} of {:,}".format(*study.alarms(level))) for level in LEVELS)
-        parts.append(_table(("Stated false-alarm rate", "Runs of right topic samplers that fail"), rates))
+        parts.append(_table(("Stated false-alarm rate", "Runs of right samplers that fail"), rates))
     return "\n\n".join([*parts, *study.misses()])
 
 

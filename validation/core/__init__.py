@@ -1,0 +1,1 @@
+"""What every model's checks stand on: results, statistics and the comparer of tolerances."""

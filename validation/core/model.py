@@ -1,0 +1,43 @@
+"""A model as the harness knows it: one object that offers its tasks, checks and mutants."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kensan.validation.core.checks import Check
+from kensan.validation.core.variants import Variant
+from kensan.validation.protocol.messages import Answer, Tasks
+
+
+class Catalogue(NamedTuple):
+    """Implementations whose right verdict is known."""
+
+    mutants: tuple[Variant, ...] = ()
+    controls: tuple[Variant, ...] = ()
+    #: A model that is a special case of this one. Every fourth run of a control is checked as that.
+    special_case: str | None = None
+
+
+#: Checks of ``kensan.fast`` that run in one process, in groups, each with the callable that answers it.
+type Part = list[tuple[list[Check], Answer]]
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that the API, the command line, the pytest plugin and the power study need to know of a model.
+
+    Whatever is slow to import comes from a function, so that only its users wait for it.
+    """
+
+    name: str
+    #: The tasks of the protocol, each with the function that reads a reply to it.
+    tasks: Tasks
+    #: New checks for one run of ``kensan check``, given whether it is thorough.
+    checks: Callable[[bool], list[Check]]
+    #: For ``kensan cases``: requests that have one right answer, each with its ``reply`` and ``tolerance``.
+    cases: Callable[[], list[dict[str, Any]]] = list
+    catalogue: Callable[[], Catalogue] = Catalogue
+    #: The parts of ``kensan validate``, given whether it is thorough, and the user's data or None.
+    self_checks: Callable[[bool, Any], list[Part]] | None = None
+    #: The keyword under which ``validate`` takes that data.
+    data_keyword: str | None = None

@@ -1,0 +1,23 @@
+"""Gaussian-process regression as it plugs into the harness."""
+
+from kensan.validation.core.model import Catalogue, Model, Part
+from kensan.validation.gp.conformance import suite
+from kensan.validation.gp.conformance.vectors import deterministic_cases
+from kensan.validation.gp.mutants.catalogue import CONTROLS, MUTANTS
+from kensan.validation.gp.problem import Array
+from kensan.validation.gp.tasks import TASKS
+
+
+def _self_checks(thorough: bool, data: tuple[Array, Array] | None) -> list[Part]:
+    from kensan.validation.gp.adapter import answer
+    from kensan.validation.gp.agreement import suite as agreement
+
+    # One part, since the conformance checks take less time than starting a process.
+    return [[(suite.checks(thorough), answer), (agreement.checks(thorough, data), answer)]]
+
+
+def _catalogue() -> Catalogue:
+    return Catalogue(MUTANTS, CONTROLS)
+
+
+GP = Model("gp", TASKS, suite.checks, deterministic_cases, _catalogue, _self_checks, data_keyword="data")
