@@ -1,25 +1,24 @@
 """The Gaussian-process model: ``y = f(x) + noise`` with ``f ~ GP(mean, kernel)``."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
 from kensan.fast.gp import data, prediction
 from kensan.fast.gp import means as mean_functions
-from kensan.fast.gp.covariance import Covariance
 from kensan.fast.gp.data import Array
-from kensan.fast.gp.exact import OVERFLOW
+from kensan.fast.gp.description import Description, Layout
 from kensan.fast.gp.posterior import Posterior, posterior_of
 from kensan.fast.gp.prediction import Prediction
-from kensan.fast.gp.problem import Layout, Problem
-from kensan.inputs import kernels, means
+from kensan.fast.gp.problem import Problem
+from kensan.fast.gp.solvers.interface import OVERFLOW
+from kensan.inputs import kernels
 from kensan.inputs.errors import InputError
 from kensan.inputs.hyperpriors import Hyperprior
-from kensan.inputs.parameters import checked, known_names
+from kensan.inputs.parameters import checked
 
 if TYPE_CHECKING:
     from kensan.fast.gp.sampling import HyperPosterior
@@ -35,11 +34,11 @@ class PrecisionFit:
 
     alpha: float
     beta: float
-    posterior: Posterior
+    posterior: Posterior["GaussianProcess"]
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class GaussianProcess:
+class GaussianProcess(Description):
     """An immutable description of a Gaussian-process regression.
 
     ``noise_variance`` is one positive number, or one for each observation, which is then never fitted.
@@ -49,48 +48,6 @@ class GaussianProcess:
     Inputs ``x`` have shape (n,) or (n, p), or are a DataFrame. Where a method takes ``inducing``, an
     m x p array or a number of points to choose from x, it uses Titsias' approximation.
     """
-
-    kernel: kernels.Kernel
-    noise_variance: float | Array
-    mean: means.Mean
-    fixed: tuple[str, ...]
-
-    def __init__(
-        self,
-        kernel: kernels.Kernel,
-        noise_variance: Any = 1.0,
-        mean: means.Mean | str = "zero",
-        fixed: Sequence[str] = (),
-    ) -> None:
-        if not isinstance(kernel, kernels.Kernel):
-            raise InputError(f"kernel must be a kernel such as kernels.RBF(), not {kernel!r:.80}.")
-        vars(self).update(
-            kernel=kernel,
-            noise_variance=data.noise_variance(noise_variance),
-            mean=mean if isinstance(mean, means.Mean) else means.from_json({"type": mean}),
-            fixed=known_names(fixed, ["noise_variance"], "Apart from its kernel and mean, the model"),
-        )
-
-    @property
-    def learns_noise(self) -> bool:
-        return isinstance(self.noise_variance, float) and not self.fixed
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """Every parameter by name: the kernel's, ``noise_variance``, then the mean's."""
-        return {**self.kernel.parameters, "noise_variance": self.noise_variance, **self.mean.parameters}
-
-    @property
-    def free_parameters(self) -> dict[str, Any]:
-        """The parameters that are not held fixed."""
-        return {name: self.parameters[name] for name in (*self.layout.places, *self.mean.free_parameters)}
-
-    def with_parameters(self, values: Mapping[str, Any]) -> Self:
-        """A copy with the named parameters changed."""
-        known_names(values, self.parameters, "The model")
-        kernel = self.kernel.with_parameters({k: values[k] for k in self.kernel.parameters if k in values})
-        mean = self.mean.with_parameters({k: values[k] for k in self.mean.parameters if k in values})
-        return type(self)(kernel, values.get("noise_variance", self.noise_variance), mean, self.fixed)
 
     def prior(self, x: Any, covariance: bool = False) -> Prediction:
         """The distribution of f before any data."""
@@ -139,7 +96,7 @@ class GaussianProcess:
             named |= Layout(free).name(derivatives.mean @ mean_functions.design(problem.mean, problem.x))
         return solver.value, named
 
-    def condition(self, x: Any, y: Any, *, inducing: Any = None) -> Posterior:
+    def condition(self, x: Any, y: Any, *, inducing: Any = None) -> Posterior[Self]:
         """The posterior given these observations, at the model's own hyperparameters."""
         return posterior_of(Problem(self, x, y, inducing))
 
@@ -153,7 +110,7 @@ class GaussianProcess:
         seed: Any = 0,
         max_iterations: int = 1000,
         progress: Callable[[int, float], object] | None = None,
-    ) -> Posterior:
+    ) -> Posterior[Self]:
         """The posterior at the free parameters that maximise the marginal likelihood.
 
         It starts from the model's own values and from ``restarts`` more taken from the data's scale, so
@@ -162,7 +119,7 @@ class GaussianProcess:
         if not, there is also a warning.
         ``progress`` is called with the number of evaluations so far and the best value in the current climb.
         """
-        from kensan.fast.gp.fitting import fit
+        from kensan.fast.gp.optimise.search import fit
 
         return fit(Problem(self, x, y, inducing), restarts, seed, max_iterations, progress)
 
@@ -192,33 +149,3 @@ class GaussianProcess:
         from kensan.fast.gp.sampling import sample
 
         return sample(Problem(self, x, y, inducing), priors, draws, tune, chains, seed)
-
-    def to_json(self) -> dict[str, Any]:
-        """The model as JSON values, which :meth:`from_json` reads."""
-        return {
-            "kernel": self.kernel.to_json(),
-            "noise_variance": np.array(self.noise_variance).tolist(),
-            "mean": self.mean.to_json(),
-            "fixed": list(self.fixed),
-        }
-
-    @classmethod
-    def from_json(cls, description: Any) -> Self:
-        if not isinstance(description, Mapping):
-            raise InputError(f"A GP's description must be a JSON object, not {description!r:.80}.")
-        kernel, mean = kernels.from_json(description.get("kernel")), means.from_json(description.get("mean"))
-        return cls(kernel, description.get("noise_variance"), mean, description.get("fixed", ()))
-
-    @cached_property
-    def layout(self) -> Layout:
-        """The order of the free positive parameters in a flat vector."""
-        noise = {"noise_variance": self.noise_variance} if self.learns_noise else {}
-        return Layout({**self.kernel.free_parameters, **noise})
-
-    def covariance(self, x: Array, names: data.Names) -> Covariance:
-        """The kernel, prepared once for inputs with these columns."""
-        prepared = vars(self).setdefault("_prepared", {})
-        key = x.shape[1], names
-        if key not in prepared:
-            prepared[key] = Covariance(self.kernel, x, names)
-        return prepared[key]

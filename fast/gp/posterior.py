@@ -1,23 +1,23 @@
 """A Gaussian process after it has seen data."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from kensan.fast.gp import cholesky, data, means, prediction
-from kensan.fast.gp.covariance import Covariance, Points, blocks
+from kensan.fast.gp import data, means, prediction
 from kensan.fast.gp.data import Array
-from kensan.fast.gp.exact import ExactSolver
+from kensan.fast.gp.description import Description
 from kensan.fast.gp.prediction import Prediction
-from kensan.fast.gp.problem import Problem, Solver, require_exact_fits
+from kensan.fast.gp.problem import Problem
+from kensan.fast.gp.solvers.exact import ExactSolver, require_exact_fits
+from kensan.fast.gp.solvers.inducing import InducingSolver
+from kensan.fast.gp.solvers.interface import Predictor
+from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from kensan.fast.gp.model import GaussianProcess
 
 
 @dataclass(frozen=True)
@@ -31,50 +31,38 @@ class Optimisation:
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class Posterior[Model: Description]:
     """The ``model`` given data. ``jitter`` is what had to be added to the diagonal, usually 0."""
 
-    model: "GaussianProcess"
+    model: Model
     log_marginal_likelihood: float
     jitter: float
     n_observations: int
     input_names: data.Names
     optimisation: Optimisation | None
 
-    # The points that predictions are made from (the data, or the inducing points), and a weight for each.
+    #: The points that predictions are made from: the data, or the inducing points.
     _support: Array = field(repr=False)
-    _weights: Array = field(repr=False)
-    _factor: Array = field(repr=False)
+    _predictor: Predictor = field(repr=False)
 
     def predict_mean(self, x_new: Any) -> Array:
         """The mean alone, in O(n) a point where the variance takes O(n²)."""
         x_new = self._new_inputs(x_new)
-        mean = np.empty(len(x_new))
-        for block, _, cross in self._cross_covariances(x_new, blocks(len(x_new))):
-            mean[block] = self._mean(x_new[block], cross)
-        return mean
+        return self._mean(x_new, self._predictor.mean(x_new))
 
     def predict_latent(self, x_new: Any, covariance: bool = False) -> Prediction:
         """The distribution of f at new points.
 
         Its mean is ``m* + k(X*, X) a``, and its covariance ``k(X*, X*) - k(X*, X) C⁻¹ k(X, X*)``.
         """
-        x_new, kernel = self._new_inputs(x_new), self._covariance
-        n, joint = len(x_new), None
+        x_new = self._new_inputs(x_new)
         if covariance:
-            prediction.require_joint_fits(n, len(self._support))
-        mean, variance = np.empty(n), np.empty(n)
-        for block, points, cross in self._cross_covariances(x_new, [slice(n)] if covariance else blocks(n)):
-            mean[block], variance[block] = self._mean(x_new[block], cross), kernel.diagonal(points)
-            joint = kernel.between(points, points) if covariance else None
-            for sign, white in self._corrections(cross):
-                variance[block] += sign * np.einsum("ij,ij->j", white, white)
-                if joint is not None:
-                    joint += sign * (white.T @ white)
+            prediction.require_joint_fits(len(x_new), len(self._support))
+        deviation, variance, joint = self._predictor.latent(x_new, covariance)
         np.maximum(variance, 0, out=variance)  # rounding can leave less than nothing of a tiny variance
         if joint is not None:
             np.fill_diagonal(joint, variance)
-        return Prediction(mean, variance, joint)
+        return Prediction(self._mean(x_new, deviation), variance, joint)
 
     def predict_observed(
         self, x_new: Any, covariance: bool = False, noise_variance: Any = None
@@ -107,36 +95,16 @@ class Posterior:
         """
         from kensan.fast.gp.plots import plot_posterior
 
-        return plot_posterior(self, x_new, column, draws, seed, ax)
-
-    def to_state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """JSON values and plain arrays, from which :func:`kensan.fast.gp.state.from_state` rebuilds this."""
-        from kensan.fast.gp.state import to_state
-
-        return to_state(self)
-
-    @property
-    def _covariance(self) -> Covariance:
-        return self.model.covariance(self._support, self.input_names)
+        grid, y = None if x_new is None else self._new_inputs(x_new), getattr(self, "y", None)
+        return plot_posterior(
+            self.predict_latent, self._support, y, self.input_names, grid, column, draws, seed, ax
+        )
 
     def _new_inputs(self, x: Any, label: str = "x_new") -> Array:
         return data.inputs_like(x, self._support.shape[1], self.input_names, label)
 
-    def _cross_covariances(self, x_new: Array, parts: Any) -> Iterator[tuple[slice, Points, Array]]:
-        kernel = self._covariance
-        support = kernel.points(self._support)
-        for block in parts:
-            points = kernel.points(x_new[block])
-            yield block, points, kernel.between(support, points)
-
-    def _mean(self, x_new: Array, cross: Array) -> Array:
-        # Not a matrix product: NumPy's BLAS threads would then spin against SciPy's.
-        return means.values(self.model.mean, x_new) + np.einsum("i,ij->j", self._weights, cross)
-
-    def _corrections(self, cross: Array) -> Iterator[tuple[int, Array]]:
-        """Each term ``sign WᵀW`` that the data add to the covariance. First comes ``W = U⁻ᵀ k(X, X*)``."""
-        cholesky.solve(self._factor, cross, True)
-        yield -1, cross
+    def _mean(self, x_new: Array, deviation: Array) -> Array:
+        return means.values(self.model.mean, x_new) + deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,33 +136,28 @@ class ExactPosterior(Posterior):
         x, y = data.frozen(np.vstack([self.x, x])), data.frozen(np.append(self.y, y))
         require_exact_fits(len(y))
         solver = self._solver.extended(x, y - means.values(model.mean, x), model.noise_variance)
-        summary = (model, solver.value, float(solver.jitter), len(y), self.input_names, None)
-        return type(self)(*summary, x, solver.weights, solver.factor, y, solver)
+        summary = (model, solver.value, solver.jitter, len(y), self.input_names, None)
+        return type(self)(*summary, x, solver.predictor(), y, solver)
 
 
 @dataclass(frozen=True, eq=False)
 class InducingPosterior(Posterior):
     """Titsias' approximate posterior. Its ``log_marginal_likelihood`` is his lower bound."""
 
-    _inner_factor: Array = field(repr=False)
+    _predictor: CholeskyPredictor = field(repr=False)
 
     @property
     def inducing(self) -> Array:
         """The inducing points in use: all but those that the others determine to within rounding."""
         return self._support
 
-    def _corrections(self, cross: Array) -> Iterator[tuple[int, Array]]:
-        """``cov(f*) = k(X*, X*) - WᵀW + Wᵀ B⁻¹ W``, with ``W = U⁻ᵀ k(Z, X*)``."""
-        yield from super()._corrections(cross)
-        cholesky.solve(self._inner_factor, cross, True)
-        yield 1, cross
-
 
 def posterior_of(problem: Problem, optimisation: Optimisation | None = None) -> Posterior:
-    solver: Solver = problem.solve()
-    summary = (problem.model, solver.value, float(solver.jitter), len(problem.y), problem.names, optimisation)
-    if isinstance(solver, ExactSolver):
-        x, y = data.frozen(problem.x), data.frozen(problem.y)
-        return ExactPosterior(*summary, x, solver.weights, solver.factor, y, solver)
-    inducing = data.frozen(solver.inducing)
-    return InducingPosterior(*summary, inducing, solver.weights, solver.factor, solver.inner_factor)
+    solver = problem.solve()
+    summary = (problem.model, solver.value, solver.jitter, len(problem.y), problem.names, optimisation)
+    if isinstance(solver, InducingSolver):
+        return InducingPosterior(*summary, data.frozen(solver.inducing), solver.predictor())
+    assert isinstance(solver, ExactSolver)
+    return ExactPosterior(
+        *summary, data.frozen(problem.x), solver.predictor(), data.frozen(problem.y), solver
+    )

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from kensan.fast.gp import data
 from kensan.fast.gp.data import Array
-from kensan.fast.gp.exact import OVERFLOW
+from kensan.fast.gp.solvers.interface import OVERFLOW
 from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import whole_number
 

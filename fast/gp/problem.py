@@ -1,59 +1,25 @@
 """A model together with checked data, ready to be solved at any values of its free parameters."""
 
-from collections.abc import Mapping
 from copy import copy
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.gp import data, means
-from kensan.fast.gp.covariance import BLOCK
 from kensan.fast.gp.data import Array
-from kensan.fast.gp.exact import ExactSolver, Gradient
-from kensan.fast.gp.inducing import InducingSolver, choose
+from kensan.fast.gp.description import Description
+from kensan.fast.gp.solvers.exact import ExactSolver, require_exact_fits
+from kensan.fast.gp.solvers.inducing import InducingSolver, choose
+from kensan.fast.gp.solvers.interface import Gradient, Solver
 from kensan.inputs.parameters import whole_number
-
-if TYPE_CHECKING:
-    from kensan.fast.gp.model import GaussianProcess
-
-type Solver = ExactSolver | InducingSolver
-
-
-class Layout:
-    """Where each named parameter lies in a flat vector."""
-
-    def __init__(self, parameters: Mapping[str, Any]) -> None:
-        self.places: dict[str, int | slice] = {}
-        self.size = 0
-        for name, value in parameters.items():
-            self.places[name] = slice(self.size, self.size + len(value)) if np.ndim(value) else self.size
-            self.size += np.size(value)
-
-    def flatten(self, parameters: Mapping[str, Any]) -> Array:
-        vector = np.empty(self.size)
-        for name, place in self.places.items():
-            vector[place] = parameters[name]
-        return vector
-
-    def name(self, vector: NDArray[Any]) -> dict[str, Any]:
-        return {
-            name: float(vector[place]) if isinstance(place, int) else vector[place]
-            for name, place in self.places.items()
-        }
-
-
-def require_exact_fits(n: int, matrices: int = 1) -> None:
-    advice = "Use inducing points, which approximate it: for instance, inducing=500."
-    data.require_memory(n * (matrices * n + BLOCK), f"An exact GP on {n:,} rows", advice)
 
 
 class Problem:
     """The free positive parameters are the kernel's, then the noise variance, as in ``model.layout``."""
 
     def __init__(
-        self, model: "GaussianProcess", x: Any, y: Any, inducing: Any = None, names: data.Names = None
+        self, model: Description, x: Any, y: Any, inducing: Any = None, names: data.Names = None
     ) -> None:
         self.model = model
         self.x, own_names = data.inputs(x)
@@ -79,7 +45,7 @@ class Problem:
         data.require_memory(10 * m**2, f"A GP on {m:,} inducing points", "Use fewer.")
         return choose(self.x, m) if is_count else inducing
 
-    def with_model(self, model: "GaussianProcess") -> Self:
+    def with_model(self, model: Description) -> Self:
         return type(self)(model, self.x, self.y, self.inducing, self.names)
 
     def subsample(self, rows: Any) -> Self:

@@ -14,10 +14,12 @@ from xarray import DataTree
 
 from kensan.fast.gp import data, means
 from kensan.fast.gp.data import Array
-from kensan.fast.gp.fitting import ConvergenceWarning
+from kensan.fast.gp.description import Layout
+from kensan.fast.gp.optimise.search import ConvergenceWarning
 from kensan.fast.gp.posterior import Posterior, posterior_of
 from kensan.fast.gp.prediction import Prediction
-from kensan.fast.gp.problem import Layout, Problem, require_exact_fits
+from kensan.fast.gp.problem import Problem
+from kensan.fast.gp.solvers.exact import require_exact_fits
 from kensan.inputs import hyperpriors
 from kensan.inputs.errors import InputError
 from kensan.inputs.hyperpriors import Hyperprior
@@ -134,7 +136,7 @@ class _Target:
                 gradient = solver.gradient()
         except (InputError, ArithmeticError):  # NUTS counts this as a divergence
             return -math.inf, np.zeros(len(position))
-        self.jitter = max(self.jitter, float(solver.jitter))
+        self.jitter = max(self.jitter, solver.jitter)
         of_likelihood = np.concatenate((problem.in_log_parameters(gradient), gradient.mean @ self.design))
         return solver.value + sum(values), of_likelihood + slopes
 

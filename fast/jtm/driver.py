@@ -1,19 +1,20 @@
 """Runs the chains of a fit in stages, and learns the priors between stages."""
 
 import os
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from kensan.fast.jtm.chain import Chain, Draws, Topics
-from kensan.fast.jtm.joint import TRACE_NAMES
-from kensan.fast.jtm.learning import Evidence, update_prior
+from kensan.fast.jtm.gibbs.chain import Chain, Draws, Topics
+from kensan.fast.jtm.priors.fixed_point import Evidence, update_prior
+from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
 from kensan.fast.jtm.settings import Settings, stream_key
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import PRIOR_NAMES, Priors
@@ -122,6 +123,20 @@ def _match_by_size(outcomes: list[_Outcome], n_topics: int) -> None:
         (words, tags), (alpha, *others) = outcome.assignments, outcome.evidence
         alpha = alpha._replace(components=labels[alpha.components].astype(np.int64))
         outcomes[number] = _Outcome((labels[words], labels[tags]), outcome.draws, (alpha, *others))
+
+
+@contextmanager
+def progress_bar(show: bool | None, done: int, total: int) -> Iterator[Callable[[int], None]]:
+    if not (sys.stderr is not None and sys.stderr.isatty() if show is None else show):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Sweeping", total=total, completed=done)
+        yield lambda sweeps: bar.update(task, completed=sweeps)
 
 
 def run_stages(

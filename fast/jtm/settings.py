@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kensan.fast.jtm.learning import MAX_PRIOR, MIN_PRIOR
+from kensan.fast.jtm.priors.fixed_point import MAX_PRIOR, MIN_PRIOR
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import whole_number

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kensan.fast.jtm.chain import Chain, Topics
-from kensan.fast.jtm.compiling import read_only
-from kensan.fast.jtm.dense import count_by_document, count_by_type
-from kensan.fast.jtm.learning import update_prior
+from kensan.fast.compiled.jit import read_only
+from kensan.fast.jtm.gibbs.chain import Chain, Topics
+from kensan.fast.jtm.gibbs.dense import count_by_document, count_by_type
+from kensan.fast.jtm.priors.fixed_point import update_prior
 from kensan.fast.jtm.settings import (
     MAX_PARALLEL,
     MAX_SEED,
@@ -123,11 +123,11 @@ class State:
         return select_rows(self.theta, documents) @ self.psi
 
     def log_joint(self, kernel: str = "auto") -> float:
-        """log p(W, X, Z, Y), all constants included: see :func:`~kensan.fast.jtm.joint.measure`."""
+        """log p(W, X, Z, Y), with all constants: see :func:`~kensan.fast.jtm.priors.log_joint.measure`."""
         return float(self._chain(kernel).measure()[0])
 
     def update_priors(self, kernel: str = "auto") -> Priors:
-        """The priors after one step of :func:`~kensan.fast.jtm.learning.update_prior` each."""
+        """The priors after one step of :func:`~kensan.fast.jtm.priors.fixed_point.update_prior` each."""
         priors = self.priors.alpha, self.priors.beta, self.priors.gamma
         sizes = self.n_topics, self.corpus.words.n_types, self.corpus.tags.n_types
         return Priors(*map(update_prior, priors, sizes, self._chain(kernel).evidence()))

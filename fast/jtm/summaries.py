@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.layout import type_frequencies
+from kensan.fast.jtm.gibbs.blocks import type_frequencies
 from kensan.fast.jtm.settings import MAX_ENTRIES
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Token, Tokens

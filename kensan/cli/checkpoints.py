@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kensan.fast.jtm.fit import TopicFit
-from kensan.fast.jtm.model import JointTopicModel
+from kensan.fast.jtm.model import JointTopicModel, TopicFit
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
 from kensan.storage.models import load, save

@@ -164,7 +164,7 @@ def gp(
     from rich.console import Console
 
     from kensan.cli.gp_summary import summarise
-    from kensan.fast.gp.fitting import ConvergenceWarning
+    from kensan.fast.gp.optimise.search import ConvergenceWarning
 
     paths = {"--save": save, "--csv": csv_file, "--json": json_file, "--html": html_file}
     files = check_outputs(paths, inputs=[file, None if kernel in _STATIONARY else kernel])

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kensan.cli.summary import Figures, Summary, new_figure
-from kensan.fast.jtm.comparison import MIN_DRAWS
-from kensan.fast.jtm.fit import TopicFit
+from kensan.fast.jtm.convergence import MIN_DRAWS
+from kensan.fast.jtm.model import TopicFit
 from kensan.inputs.readers.corpora import FileCorpus
 from kensan.storage.predicting import topic_shares
 

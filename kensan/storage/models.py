@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 from importlib.metadata import version
 
-from kensan.fast.gp import state as gp_state
+from kensan.fast.gp import saving as gp_state
 from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Posterior
-from kensan.fast.jtm.fit import TopicFit
+from kensan.fast.jtm.model import TopicFit
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.corpora import CorpusLayout
 from kensan.inputs.readers.sheets import FilePath
@@ -39,7 +39,7 @@ def save(fit: Fitted, path: FilePath, *, layout: Layout | None = None) -> None:
     if isinstance(fit, TopicFit):
         kind, dimensions, (settings, arrays) = "topics", topics.DIMENSIONS, topics.to_state(fit)
     else:
-        kind, dimensions, (settings, arrays) = "gp", _GP_DIMENSIONS, fit.to_state()
+        kind, dimensions, (settings, arrays) = "gp", _GP_DIMENSIONS, gp_state.to_state(fit)
     attributes = {
         "kensan_version": version("kensan"),
         "model": kind,

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from kensan.fast.gp.posterior import Posterior
-from kensan.fast.jtm.fit import TopicFit
-from kensan.fast.jtm.inference import Inference
+from kensan.fast.jtm.model import TopicFit
+from kensan.fast.jtm.new_documents.inference import Inference
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.corpora import CorpusLayout, FileCorpus

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kensan.fast.jtm.fit import TopicFit
-from kensan.fast.jtm.joint import TRACE_NAMES
+from kensan.fast.jtm.model import TopicFit
+from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
 from kensan.inputs.corpus import Tokens
 from kensan.inputs.readers.corpora import CorpusLayout, FileCorpus
 from kensan.storage.container import Arrays

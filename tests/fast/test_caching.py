@@ -4,7 +4,7 @@ import sys
 CALLER = """
 from numba import njit
 from callee import value
-from kensan.fast.caching import cached
+from kensan.fast.compiled.caching import cached
 
 @cached
 @njit

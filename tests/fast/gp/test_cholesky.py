@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kensan.fast.gp import cholesky
+from kensan.fast.gp.solvers import cholesky
 
 
 def positive_definite(n):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from kensan.fast.gp import elementary, lanes
+from kensan.fast.compiled import elementary, lanes
 
 
 def applied(function, x):

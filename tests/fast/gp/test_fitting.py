@@ -3,7 +3,7 @@ import pytest
 
 from kensan import InputError, kernels
 from kensan.fast import GaussianProcess
-from kensan.fast.gp.fitting import ConvergenceWarning
+from kensan.fast.gp.optimise.search import ConvergenceWarning
 from kensan.inputs import means
 from kensan.inputs.examples import CO2
 from kensan.validation.gp import examples
@@ -122,7 +122,7 @@ def test_data_without_noise_reach_the_bound_and_name_it():
     np.testing.assert_allclose(fit.predict_mean(x[1:] - 0.1), np.sin(x[1:] - 0.1), atol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore::kensan.fast.gp.fitting.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::kensan.fast.gp.optimise.search.ConvergenceWarning")
 @pytest.mark.parametrize("n", [1, 2, 30])
 @pytest.mark.parametrize("level", [0.0, 1e6])
 def test_constant_columns_and_outputs_are_fitted(n, level):

@@ -4,7 +4,7 @@ from scipy import stats
 
 from kensan import InputError, kernels
 from kensan.fast import GaussianProcess
-from kensan.fast.gp.covariance import BLOCK
+from kensan.fast.gp.kernels.covariance import BLOCK
 from kensan.inputs import means
 from kensan.reference.gp.formulas import matrix
 

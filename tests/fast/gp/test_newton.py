@@ -3,8 +3,8 @@ import pytest
 
 from kensan import kernels
 from kensan.fast import GaussianProcess
-from kensan.fast.gp import fitting, newton
-from kensan.fast.gp.climbing import Climber
+from kensan.fast.gp.optimise import newton, search
+from kensan.fast.gp.optimise.lbfgs import Climber
 from kensan.fast.gp.problem import Problem
 from kensan.reference.gp.formulas import derivatives, matrix
 
@@ -42,7 +42,7 @@ def test_a_climb_stops_at_a_bound_and_survives_a_wrong_curvature():
 def fit_both_ways(monkeypatch, noise):
     gp, data = GaussianProcess(kernels.RBF(lengthscale=[1, 1, 1]), mean="constant"), wavy(300, noise)
     plain = gp.fit(*data)
-    monkeypatch.setattr(fitting, "NEWTON_ROWS", 300)
+    monkeypatch.setattr(search, "NEWTON_ROWS", 300)
     return plain, gp.fit(*data)
 
 
@@ -53,7 +53,7 @@ def test_newton_reaches_the_summit_of_lbfgs_in_fewer_evaluations(monkeypatch):
     assert quick.optimisation.evaluations < plain.optimisation.evaluations
 
 
-@pytest.mark.filterwarnings("ignore::kensan.fast.gp.fitting.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::kensan.fast.gp.optimise.search.ConvergenceWarning")
 def test_where_rounding_rules_the_climb_is_left_to_lbfgs(monkeypatch):
     plain, quick = fit_both_ways(monkeypatch, 0)
     assert quick.optimisation.evaluations > plain.optimisation.evaluations

@@ -6,8 +6,8 @@ from scipy import special, stats
 
 from kensan import Corpus, InputError
 from kensan.fast import State, compare_n_topics
-from kensan.fast.jtm import folding
-from kensan.fast.jtm.inference import infer
+from kensan.fast.jtm.new_documents import sampler
+from kensan.fast.jtm.new_documents.inference import infer
 from kensan.inputs.priors import Priors
 
 
@@ -31,7 +31,7 @@ def test_a_document_gets_the_same_result_in_any_batch(fitted, planted, monkeypat
     together = fitted.infer(planted).theta
     for document in (1, 20, 77):
         np.testing.assert_array_equal(fitted.infer(planted.select([document])).theta[0], together[document])
-    monkeypatch.setattr(folding, "MAX_KEPT_ENTRIES", 3)
+    monkeypatch.setattr(sampler, "MAX_KEPT_ENTRIES", 3)
     np.testing.assert_array_equal(fitted.infer(planted).theta, together)
     assert (fitted.infer(planted, seed=1).theta != together).any()
 

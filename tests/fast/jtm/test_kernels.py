@@ -12,10 +12,11 @@ from scipy import special, stats
 
 from kensan import Corpus
 from kensan.fast import State
-from kensan.fast.jtm import cell, streams
-from kensan.fast.jtm.chain import Chain
-from kensan.fast.jtm.simd import lane_numbers, store
-from kensan.fast.jtm.sweep import draw_masses, start_cell
+from kensan.fast.compiled import streams
+from kensan.fast.compiled.vectors import lane_numbers, store
+from kensan.fast.jtm.gibbs import step
+from kensan.fast.jtm.gibbs.chain import Chain
+from kensan.fast.jtm.gibbs.sweep import draw_masses, start_cell
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm import collapsed
 
@@ -114,19 +115,19 @@ def test_a_huge_prior_is_updated_to_its_last_digits():
 def count_proposals(side, work, token, counts):
     """Put one token in every lane, and propose for it with each of the 2^24 uniforms."""
     for topic in range(work.n_topics):
-        cell._set_floor(side, work, 0, topic, side.totals[0, topic] - (topic == side.topics[token]))
+        step._set_floor(side, work, 0, topic, side.totals[0, topic] - (topic == side.topics[token]))
     wave = work.wave
     for lane in range(16):
-        cell.enter(side.table, work, lane, 0)
-        cell._expect(side, work, lane, token)
+        step.enter(side.table, work, lane, 0)
+        step._expect(side, work, lane, token)
         wave.types[lane], wave.type_rows[lane] = wave.next_types[lane], wave.next_rows[lane]
         wave.olds[lane], wave.priors[lane] = side.topics[token], side.prior[0]
         if lane == 0 or wave.document_rows[lane]:  # the dense table's lanes share the counts
-            cell.take(side.table, work, lane, np.int64(side.topics[token]))
+            step.take(side.table, work, lane, np.int64(side.topics[token]))
     bound = wave.factor_sums[0]
     for start in range(0, 2**24, 16):
         wave.factor_sums[:] = bound  # a miss tightens it, which would shift the rest of the scan
-        cell.propose(side.table, work, 2**16 - 1, (lane_numbers() + start) * 2.0**-24)
+        step.propose(side.table, work, 2**16 - 1, (lane_numbers() + start) * 2.0**-24)
         for lane in range(16):
             counts[wave.proposals[lane]] += 1
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist
 
 from kensan import Corpus, InputError
 from kensan.fast import JointTopicModel
-from kensan.fast.jtm.comparison import diagnostics, match_topics
+from kensan.fast.jtm.convergence import diagnostics, match_topics
 from kensan.fast.jtm.summaries import coherence
 
 

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kensan.fast.gp import exact, inducing, means, posterior, prediction, sampling
+from kensan.fast.gp import means, posterior, prediction, sampling
 from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.solvers import exact, inducing
+from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
 from kensan.validation import Report
 from kensan.validation.core.results import Verdict
@@ -35,7 +37,7 @@ def test_the_oracles_are_tied_to_pymc():
 
 
 def test_a_bug_in_the_variance_fails_validation_and_is_named(monkeypatch):
-    plant(monkeypatch, posterior.Posterior, "_corrections", lambda terms: [(0.999 * s, w) for s, w in terms])
+    plant(monkeypatch, CholeskyPredictor, "_corrections", lambda terms: [(0.999 * s, w) for s, w in terms])
     report = run("gp.predict.ordinary", "gp.pymc.conditional", "gp.property.linear_regression", "gp.pymc.fit")
     failed = {result.name: result for result in report.failures}
     assert report.exit_status == 1
@@ -92,7 +94,7 @@ def test_each_feature_has_a_check_that_fails_when_it_is_broken(monkeypatch, name
     [
         (
             "gp.pymc.latent_model",
-            (posterior.Posterior, "_corrections", lambda terms: [(0.99 * s, w) for s, w in terms]),
+            (CholeskyPredictor, "_corrections", lambda terms: [(0.99 * s, w) for s, w in terms]),
         ),
         ("gp.pymc.hyperparameters", (sampling, "log_prior", lambda pair: (2 * pair[0], 2 * pair[1]))),
     ],

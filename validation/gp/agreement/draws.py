@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from xarray import DataTree
 
-from kensan.fast.gp.fitting import ConvergenceWarning
 from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.optimise.search import ConvergenceWarning
 from kensan.fast.gp.sampling import HyperPosterior
 from kensan.inputs import hyperpriors, kernels, means
 from kensan.reference.gp import evaluation

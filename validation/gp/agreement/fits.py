@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from kensan.fast.gp.fitting import NEWTON_ROWS
 from kensan.fast.gp.model import GaussianProcess
+from kensan.fast.gp.optimise.search import NEWTON_ROWS
 from kensan.fast.gp.posterior import Posterior
 from kensan.inputs import kernels
 from kensan.reference.gp import evaluation

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.fit import TopicFit
+from kensan.fast.jtm.model import TopicFit
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.collapsed import counts

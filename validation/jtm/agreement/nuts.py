@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import logsumexp
 
-from kensan.fast.jtm.fit import TopicFit
-from kensan.fast.jtm.model import JointTopicModel
+from kensan.fast.jtm.model import JointTopicModel, TopicFit
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors

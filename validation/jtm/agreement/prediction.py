@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kensan.fast.jtm.fit import TopicFit
-from kensan.fast.jtm.model import JointTopicModel
+from kensan.fast.jtm.model import JointTopicModel, TopicFit
 from kensan.inputs.corpus import Corpus
 from kensan.reference.jtm.collapsed import Parameters, estimates
 from kensan.reference.jtm.new_documents import completion_log_likelihood, expected_theta

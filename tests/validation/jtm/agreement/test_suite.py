@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from kensan.fast.jtm import chain, inference, learning
+from kensan.fast.jtm.gibbs import chain
+from kensan.fast.jtm.new_documents import inference
+from kensan.fast.jtm.priors import fixed_point
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.corpora import read_corpus
@@ -77,8 +79,8 @@ def test_a_bug_in_a_step_disagrees_with_nuts(suite, monkeypatch, side, name):
 
 
 def test_a_bug_in_the_prior_update_fails_the_checks_of_priors(suite, monkeypatch):
-    rise = learning._digamma_rise
-    monkeypatch.setattr(learning, "_digamma_rise", lambda prior, counts: rise(prior, counts + 1))
+    rise = fixed_point._digamma_rise
+    monkeypatch.setattr(fixed_point, "_digamma_rise", lambda prior, counts: rise(prior, counts + 1))
     found = failures(suite, r"jtm\.priors")
     assert set(found) == {
         f"jtm.priors.{n}" for n in ("ascent", "fixed_point", "vector_fixed_point", "burn_in")

@@ -1,0 +1,1 @@
+"""From a kernel's description to the rows of its matrix and their derivatives."""

@@ -1,0 +1,223 @@
+"""A kernel matrix and its derivatives, one row at a time, so that no n x n x p array ever exists.
+
+Points are stored one input to a row, padded to whole vectors. Differences are taken before anything
+is scaled or squared, so inputs far from the origin lose nothing.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kensan.fast.compiled import lanes
+from kensan.fast.compiled.elementary import sin_pi
+from kensan.fast.compiled.lanes import WIDTH, Vector, compiled, inlined, internal, load, store
+from kensan.fast.gp.data import Array
+from kensan.fast.gp.kernels import stationary
+from kensan.fast.gp.kernels.tree import (
+    BY_AXIS,
+    COLUMNS,
+    DOT,
+    FIRST,
+    N_AXES,
+    OPERATION,
+    PERIOD,
+    PERIODIC,
+    PRODUCT,
+    RATIONAL_QUADRATIC,
+    RBF,
+    SCALE,
+    SECOND,
+    SHAPE,
+    SUM,
+    VARIANCE,
+)
+
+type Nodes = NDArray[np.int64]
+
+# Which pairs of points a matrix holds. DIAGONAL is a single row: each point with itself.
+RECTANGLE, UPPER_TRIANGLE, DIAGONAL = range(3)
+
+# The scratch rows of a node: its values, slopes, squared distances and weights.
+VALUE, SLOPE, DISTANCE, WEIGHT, ROWS_PER_NODE = range(5)
+
+#: Farther than this every stationary kernel has long vanished; the cap keeps 0 * inf out.
+_LARGEST_R2 = 1e280
+
+
+@compiled
+def fill(
+    nodes: Nodes, slots: Array, left: Array, right: Array, part: int, out: Array, scratch: Array
+) -> None:
+    """``out[i, j] = k(left_i, right_j)``"""
+    root = (len(nodes) - 1) * ROWS_PER_NODE
+    for i in range(len(out)):
+        first = i if part == UPPER_TRIANGLE else 0
+        start = first - first % WIDTH
+        _forward(nodes, slots, left, right, -1 if part == DIAGONAL else i, start, scratch)
+        for j in _vectors(start, right):
+            lanes.store_between(out, i, j, first, out.shape[1], load(scratch, root + VALUE, j))
+
+
+@compiled
+def contract(
+    nodes: Nodes,
+    slots: Array,
+    left: Array,
+    right: Array,
+    part: int,
+    weights: Array,
+    scratch: Array,
+    gradient: Array,
+) -> None:
+    """``gradient[i, slot] += Σ_j weights[i, j] dk(left_i, right_j) / d log slot``
+
+    Either array may have a single row, which then serves every i. An upper triangle counts its diagonal by
+    half, which gives half the sum over the symmetric matrix.
+    """
+    root = (len(nodes) - 1) * ROWS_PER_NODE
+    for i in range(max(len(weights), len(gradient))):
+        row, sums = min(i, len(weights) - 1), gradient[min(i, len(gradient) - 1)]
+        first = i if part == UPPER_TRIANGLE else 0
+        start = first - first % WIDTH
+        for j in _vectors(start, right):
+            store(scratch, root + WEIGHT, j, lanes.load_between(weights, row, j, first, weights.shape[1]))
+        if part == UPPER_TRIANGLE:
+            scratch[root + WEIGHT, i] *= 0.5
+        point = -1 if part == DIAGONAL else i
+        _forward(nodes, slots, left, right, point, start, scratch)
+        _backward(nodes, slots, left, right, point, start, scratch, sums)
+
+
+@inlined
+def _vectors(start: int, right: Array) -> range:
+    return range(start, right.shape[1], WIDTH)
+
+
+@inlined
+def _pair(left: Array, right: Array, column: int, i: int, j: int) -> tuple[Vector, Vector]:
+    """One input of left point i and of the right points from j on; i = -1 pairs each with itself."""
+    other = load(right, column, j)
+    return other if i < 0 else lanes.spread(left[column, i]), other
+
+
+@inlined
+def _phase(difference: Vector, period: float) -> Vector:
+    """``difference / period``, less the nearest whole number."""
+    frequency = 1 / period
+    return (difference - lanes.nearest_integer(difference * frequency) * period) * frequency
+
+
+@internal
+def _forward(
+    nodes: Nodes, slots: Array, left: Array, right: Array, i: int, start: int, scratch: Array
+) -> None:
+    """Evaluate every node on one row.
+
+    A stationary kernel is a profile of r² = Σ_j u_j², where u_j = Δ_j / lengthscale_j for the difference Δ.
+    The periodic kernel is the RBF's profile, with u_j = 2 sin(π Δ_j / period_j) / lengthscale_j.
+    """
+    for node in range(len(nodes)):
+        operation, own, variance = nodes[node, OPERATION], node * ROWS_PER_NODE, slots[node, VARIANCE, 0]
+        if operation <= PRODUCT:
+            first, second = nodes[node, FIRST] * ROWS_PER_NODE, nodes[node, SECOND] * ROWS_PER_NODE
+            for j in _vectors(start, right):
+                a, b = load(scratch, first + VALUE, j), load(scratch, second + VALUE, j)
+                store(scratch, own + VALUE, j, a + b if operation == SUM else a * b)
+            continue
+        if operation == DOT:
+            for j in _vectors(start, right):
+                dot = lanes.spread(0.0)
+                for axis in range(nodes[node, N_AXES]):
+                    a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
+                    dot = dot + a * b
+                store(scratch, own + VALUE, j, variance * dot)
+            continue
+
+        for j in _vectors(start, right):
+            r2 = lanes.spread(0.0)
+            if operation == PERIODIC:
+                for axis in range(nodes[node, N_AXES]):
+                    a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
+                    u = sin_pi(_phase(a - b, slots[node, PERIOD, axis])) * (2 * slots[node, SCALE, axis])
+                    r2 = r2 + u * u
+            elif i >= 0:
+                for axis in range(nodes[node, N_AXES]):
+                    a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
+                    u = (a - b) * slots[node, SCALE, axis]
+                    r2 = r2 + u * u
+            store(scratch, own + DISTANCE, j, lanes.minimum(r2, _LARGEST_R2))
+        index, shape = RBF if operation == PERIODIC else operation, slots[node, SHAPE, 0]
+        for j in _vectors(start, right):
+            value, slope = stationary.profile(index, load(scratch, own + DISTANCE, j), shape)
+            store(scratch, own + VALUE, j, variance * value)
+            store(scratch, own + SLOPE, j, slope)
+
+
+@inlined
+def _backward(
+    nodes: Nodes, slots: Array, left: Array, right: Array, i: int, start: int, scratch: Array, gradient: Array
+) -> None:
+    """Pass one row's weights from the whole kernel down to its leaves, by the sum and product rules."""
+    for node in range(len(nodes) - 1, -1, -1):
+        operation, own = nodes[node, OPERATION], node * ROWS_PER_NODE
+        if operation <= PRODUCT:
+            first, second = nodes[node, FIRST] * ROWS_PER_NODE, nodes[node, SECOND] * ROWS_PER_NODE
+            for j in _vectors(start, right):
+                weight = load(scratch, own + WEIGHT, j)
+                a, b = load(scratch, first + VALUE, j), load(scratch, second + VALUE, j)
+                store(scratch, first + WEIGHT, j, weight if operation == SUM else weight * b)
+                store(scratch, second + WEIGHT, j, weight if operation == SUM else weight * a)
+            continue
+
+        of_variance = of_shape = of_scale = lanes.spread(0.0)
+        for j in _vectors(start, right):
+            weight, r2 = load(scratch, own + WEIGHT, j), load(scratch, own + DISTANCE, j)
+            weighted = weight * load(scratch, own + VALUE, j)
+            weighted_slope = weight * slots[node, VARIANCE, 0] * load(scratch, own + SLOPE, j)
+            store(scratch, own + SLOPE, j, weighted_slope)
+            of_variance = of_variance + weighted
+            of_scale = of_scale + weighted_slope * r2
+            if operation == RATIONAL_QUADRATIC:
+                of_shape = of_shape + weighted * stationary.log_derivative_in_shape(r2, slots[node, SHAPE, 0])
+        gradient[node, VARIANCE, 0] += lanes.total(of_variance)
+        gradient[node, SHAPE, 0] += lanes.total(of_shape)
+        if nodes[node, BY_AXIS]:
+            _along_axes(nodes, slots, node, left, right, i, start, scratch, gradient)
+        else:  # one scale serves every axis, so its first slot takes the whole derivative
+            gradient[node, SCALE, 0] += lanes.total(of_scale)
+
+
+@inlined
+def _along_axes(
+    nodes: Nodes,
+    slots: Array,
+    node: int,
+    left: Array,
+    right: Array,
+    i: int,
+    start: int,
+    scratch: Array,
+    gradient: Array,
+) -> None:
+    """``dk/d log scale = slope u²`` and ``dk/d log period = slope u du/d log period``, for each axis.
+
+    With u = 2 scale sin(π Δ / period), ``du/d log period = -2 scale cos(π Δ / period) π Δ / period``.
+    """
+    slopes = node * ROWS_PER_NODE + SLOPE
+    for axis in range(nodes[node, N_AXES]):
+        column, scale = nodes[node, COLUMNS + axis], slots[node, SCALE, axis]
+        of_scale = lanes.spread(0.0)
+        if nodes[node, OPERATION] == PERIODIC:
+            period, of_period = slots[node, PERIOD, axis], lanes.spread(0.0)
+            for j in _vectors(start, right):
+                a, b = _pair(left, right, column, i, j)
+                phase = _phase(a - b, period)
+                chord = 2 * sin_pi(phase)
+                weighted = load(scratch, slopes, j) * chord
+                of_scale = of_scale + weighted * chord
+                of_period = of_period + weighted * sin_pi(0.5 - lanes.magnitude(phase)) * (a - b)
+            gradient[node, PERIOD, axis] -= 2 * np.pi / period * lanes.total(of_period) * scale * scale
+        else:
+            for j in _vectors(start, right):
+                a, b = _pair(left, right, column, i, j)
+                of_scale = of_scale + load(scratch, slopes, j) * (a - b) * (a - b)
+        gradient[node, SCALE, axis] += lanes.total(of_scale) * scale * scale

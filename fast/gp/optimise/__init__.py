@@ -1,0 +1,1 @@
+"""Fitting the hyperparameters: starts and bounds, L-BFGS and Newton's method."""

@@ -1,0 +1,1 @@
+"""The collapsed Gibbs sampler: its step, dense and sparse weights, and the schedule of a sweep."""
