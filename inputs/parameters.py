@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from kensan.inputs.errors import InputError
 
+type Array = NDArray[Any]
+
 #: One number, or one for each input. Descriptions store a float or a tuple of floats.
 type Value = float | Sequence[float] | NDArray[np.float64]
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
 from kensan.validation.core.gaps import entry_label
-from kensan.validation.core.results import Comparison, Result, Verdict
+from kensan.validation.core.results import Margins, Result, Verdict
 
 MAX_RHAT = 1.02
 MIN_ESS = 400
@@ -187,7 +187,7 @@ def _judge(
         effect_size=float(abs(observed[worst] - expected[worst]) / scale[worst]),
         detectable=None if failed else f"{detectable:.2g} sd",
         p_value=float(min(1.0, p_values[worst])),
-        evidence=Comparison(labels, expected, observed, tolerance),
+        evidence=Margins(labels, expected, observed, tolerance),
     )
 
 

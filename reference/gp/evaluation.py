@@ -7,20 +7,11 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.compile.mode import Mode
 
 from kensan.inputs import hyperpriors
-from kensan.reference.gp.formulas import Array
+from kensan.inputs.parameters import Array
 from kensan.reference.gp.models import Specification, inducing_model, marginal_model
-
-#: Runs the graph as PyMC wrote it, operation by operation: milliseconds, where compiling takes seconds.
-INTERPRETED = Mode(linker="py", optimizer="None")
-
-
-def interpret(model: pm.Model, outputs: list[Any]) -> Callable[..., list[Array]]:
-    """A function from the values of ``model.value_vars`` (logs, for positive ones) to `outputs`."""
-    outputs = model.replace_rvs_by_values(outputs)
-    return pytensor.function(model.value_vars, outputs, mode=INTERPRETED, on_unused_input="ignore")
+from kensan.reference.running import interpret
 
 
 def predict(

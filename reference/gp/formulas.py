@@ -7,12 +7,10 @@ from operator import add, mul
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.inputs import kernels
 from kensan.inputs.kernels import Kernel
-
-type Array = NDArray[Any]
+from kensan.inputs.parameters import Array
 
 _BLOCK = 2**18  # numbers in the largest temporary array
 

@@ -16,9 +16,8 @@ from numpy.typing import ArrayLike
 from kensan.inputs import hyperpriors, means
 from kensan.inputs.errors import InputError
 from kensan.inputs.kernels import Kernel
-from kensan.inputs.parameters import known_names
+from kensan.inputs.parameters import Array, known_names
 from kensan.reference.gp.covariances import covariance_function
-from kensan.reference.gp.formulas import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ import numpy as np
 from mpmath import MPContext
 
 from kensan.inputs.kernels import Kernel
-from kensan.reference.gp.formulas import Array, Numbers, one_at_a_time, pairwise
+from kensan.inputs.parameters import Array
+from kensan.reference.gp.formulas import Numbers, one_at_a_time, pairwise
 
 _mp = MPContext()
 _mp.dps = 60

@@ -9,7 +9,9 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from kensan.inputs.kernels import Kernel
-from kensan.reference.gp.formulas import EXTENDED, Array, derivatives, matrix
+from kensan.inputs.parameters import Array
+from kensan.reference.gp.formulas import EXTENDED, matrix
+from kensan.reference.gp.plain import traces
 
 _REFINEMENTS = 2
 
@@ -33,12 +35,7 @@ def gradient(kernel: Kernel, noise_variance: float, x: Array, y: Array) -> dict[
     """``tr((a aᵀ - C⁻¹) dC / d log t) / 2`` for each free parameter t, where ``a = C⁻¹ y``."""
     system = _System(kernel, noise_variance, x)
     weights = system.solve(y[:, None])
-    outer = (weights * weights.T - system.solve(np.eye(len(y)))) / 2
-    slopes = {
-        name: np.array([np.sum(outer * d) for d in derivatives(kernel, x, name)], float).reshape(np.shape(t))
-        for name, t in kernel.free_parameters.items()
-    }
-    return slopes | {"noise_variance": np.array(noise_variance * np.trace(outer), float)}
+    return traces((weights * weights.T - system.solve(np.eye(len(y)))) / 2, kernel, noise_variance, x)
 
 
 class _System:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kensan.reference.gp.formulas import Array
+from kensan.inputs.parameters import Array
 
 
 def predict(

@@ -16,7 +16,7 @@ _CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class ExactPosterior:
+class Enumeration:
     """One row a state, in dictionary order of the word topics followed by the tag topics."""
 
     word_topics: NDArray[np.int32]
@@ -26,7 +26,7 @@ class ExactPosterior:
     log_evidence: float
 
 
-def enumerate_posterior(corpus: Corpus, n_topics: int, priors: Priors) -> ExactPosterior:
+def enumerate_posterior(corpus: Corpus, n_topics: int, priors: Priors) -> Enumeration:
     """p(Z, Y | W, X): the collapsed joint of each of the K^(N + M) states, normalised."""
     n_tokens = len(corpus.words) + len(corpus.tags)
     if n_tokens * np.log2(n_topics) > np.log2(MAX_STATES):
@@ -39,7 +39,7 @@ def enumerate_posterior(corpus: Corpus, n_topics: int, priors: Priors) -> ExactP
     return _normalise(corpus, n_topics, priors, states, 0.0)
 
 
-def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> ExactPosterior:
+def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> Enumeration:
     """The posterior up to relabelling, which costs the same for any K but needs a symmetric alpha.
 
     A state numbers its topics in order of first use. One with b topics stands for K! / (K - b)! states.
@@ -59,7 +59,7 @@ def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> Exact
 
 def _normalise(
     corpus: Corpus, n_topics: int, priors: Priors, states: NDArray[np.int32], log_copies: NDArray | float
-) -> ExactPosterior:
+) -> Enumeration:
     n_words = len(corpus.words)
     cells = len(states) * n_topics * (corpus.n_documents + corpus.words.n_types + corpus.tags.n_types)
     parts = np.array_split(states, 1 + cells // _CELLS_AT_ONCE)
@@ -67,4 +67,4 @@ def _normalise(
         [log_joint(corpus, n_topics, priors, part[:, :n_words], part[:, n_words:]) for part in parts]
     )
     evidence = float(logsumexp(joint))
-    return ExactPosterior(states[:, :n_words], states[:, n_words:], np.exp(joint - evidence), evidence)
+    return Enumeration(states[:, :n_words], states[:, n_words:], np.exp(joint - evidence), evidence)

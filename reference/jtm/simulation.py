@@ -1,46 +1,49 @@
 """Densities and draws from the PyMC models: posterior, prior predictive and posterior predictive."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor
-from numpy.typing import ArrayLike
+import pytensor.tensor as pt
+from numpy.typing import ArrayLike, NDArray
 from pymc.model.transform.conditioning import remove_value_transforms
+from pytensor.graph.replace import vectorize_graph
 from xarray import DataTree
 
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.models import explicit_model, marginal_model
+from kensan.reference.running import INTERPRETED, interpret, sample
 
 
-def log_density(model: pm.Model) -> Callable[[dict[str, ArrayLike]], float]:
-    """PyMC's log density of the observed tokens and the given variables, on their own scale."""
+def log_density(model: pm.Model, slope_in: str | None = None) -> Callable[[Mapping[str, ArrayLike]], NDArray]:
+    """PyMC's log density of the observed tokens and the given variables, on their own scale.
+
+    With `slope_in`, the name of a variable, it gives the gradient in that variable instead.
+    """
     plain = remove_value_transforms(model)
-    with _interpreted():
-        logp = plain.compile_logp()
-    return lambda point: float(logp({variable.name: point[variable.name] for variable in plain.value_vars}))
+    names, logp = [variable.name for variable in plain.value_vars], plain.logp()
+    evaluate = interpret(
+        plain, [pytensor.grad(logp, plain.value_vars[names.index(slope_in)]) if slope_in else logp]
+    )
+    return lambda point: evaluate(*(point[name] for name in names))[0]
+
+
+def evidence_slopes(table: NDArray, prior: NDArray) -> NDArray:
+    """The gradient in the prior of PyMC's Dirichlet-multinomial log density of the table's rows."""
+    a = pt.as_tensor(prior)
+    logp = pm.logp(pm.DirichletMultinomial.dist(table.sum(axis=1), a), table).sum()
+    return pytensor.function([], pytensor.grad(logp, a), mode=INTERPRETED)()
 
 
 def sample_posterior(
     corpus: Corpus, n_topics: int, priors: Priors, *, draws: int = 2500, chains: int = 4, seed: int = 0
 ) -> DataTree:
-    """NUTS draws of theta, phi and psi, by nutpie. Topic labels switch, so compare only their products."""
-    import nutpie  # brings in all of ArviZ
-
-    with _interpreted():  # the starting point only: nutpie compiles the density regardless
-        compiled = nutpie.compile_pymc_model(marginal_model(corpus, n_topics, priors), freeze_model=True)
-    return nutpie.sample(
-        compiled,
-        draws=draws,
-        tune=500,
-        chains=chains,
-        seed=seed,
-        target_accept=0.9,
-        save_warmup=False,
-        progress_bar=False,
-    )
+    """NUTS draws of theta, phi and psi. Topic labels switch, so compare only their products."""
+    return sample(marginal_model(corpus, n_topics, priors), draws, seed, chains)
 
 
 def simulate_prior(corpus: Corpus, n_topics: int, priors: Priors, *, draws: int, seed: int = 0) -> DataTree:
@@ -48,30 +51,21 @@ def simulate_prior(corpus: Corpus, n_topics: int, priors: Priors, *, draws: int,
 
     The group ``prior`` holds theta, phi, psi, z and y; ``prior_predictive`` holds the words w and tags x.
     """
-    with _interpreted():
-        return pm.sample_prior_predictive(
-            draws, model=explicit_model(corpus, n_topics, priors), random_seed=seed
-        )
-
-
-def simulate_posterior_predictive(
-    corpus: Corpus, n_topics: int, priors: Priors, posterior: DataTree, *, seed: int = 0
-) -> DataTree:
-    """For each draw in `posterior`, new words w and tags x in place of those in `corpus`."""
-    with _interpreted():
-        return pm.sample_posterior_predictive(
-            posterior, model=marginal_model(corpus, n_topics, priors), random_seed=seed, progressbar=False
-        )
-
-
-@contextmanager
-def _interpreted() -> Iterator[None]:
-    """Interpret these tiny graphs, which is quicker than compiling them, and keep PyMC quiet."""
-    logger = logging.getLogger("pymc")
+    model, logger = explicit_model(corpus, n_topics, priors), logging.getLogger("pymc")
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        with pytensor.config.change_flags(mode="FAST_COMPILE"):
-            yield
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):  # quicker than compiling so small a graph
+            return pm.sample_prior_predictive(draws, model=model, random_seed=seed)
     finally:
         logger.setLevel(level)
+
+
+def simulate_posterior_predictive(
+    corpus: Corpus, n_topics: int, priors: Priors, posterior: Mapping[Any, ArrayLike], *, seed: int = 0
+) -> dict[str, NDArray]:
+    """For each draw of theta, phi and psi, new words w and tags x in place of those in `corpus`."""
+    model = marginal_model(corpus, n_topics, priors)
+    given = {variable: pt.as_tensor(np.asarray(posterior[variable.name])) for variable in model.free_RVs}
+    tokens = pm.draw(vectorize_graph(model.observed_RVs, given), random_seed=seed, mode="FAST_COMPILE")
+    return {variable.name: drawn for variable, drawn in zip(model.observed_RVs, tokens, strict=True)}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
-from kensan.validation.core.results import Comparison
+from kensan.validation.core.results import Margins
 
 BATCHES = 64
 #: "Would have caught" means with this probability.
@@ -87,5 +87,5 @@ class JointTest:
             "expected": float(self.expected[i]),
             "observed": float(self.observed[i]),
             "effect_size": float((self.observed[i] - self.expected[i]) / self.sd[i]),
-            "evidence": Comparison(labels, self.expected[shown], self.observed[shown], self.tolerance[shown]),
+            "evidence": Margins(labels, self.expected[shown], self.observed[shown], self.tolerance[shown]),
         }

@@ -1,7 +1,9 @@
 """What a check is, and what it is given."""
 
+import pkgutil
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,3 +31,8 @@ class Check:
     weight: float = 0.0
     #: It tests sampling or prediction. A run in which no such check passes is no pass.
     essential: bool = False
+
+
+def deferred(place: str, *arguments: Any) -> Callable[[Context], Any]:
+    """Runs the function at ``"module:name"``, which is imported only then, on `arguments` and the context."""
+    return lambda context: pkgutil.resolve_name(place)(*arguments, context)

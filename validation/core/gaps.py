@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kensan.validation.core.results import Margins, Result, Verdict
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -16,6 +18,8 @@ class Gap:
     expected: float
     observed: float
     tolerance: float
+    #: Completes "... is wrong": the problem that it arose in, if a check tries several.
+    where: str = ""
 
     @property
     def excess(self) -> float:
@@ -33,7 +37,7 @@ class Gap:
         }
 
     def __str__(self) -> str:
-        return f"{self.label} is {self.observed:.12g}, not {self.expected:.12g}"
+        return f"{self.label} is {self.observed:.12g}, not {self.expected:.12g}{self.where}"
 
 
 def excesses(expected: ArrayLike, observed: ArrayLike, tolerance: ArrayLike) -> Any:
@@ -56,6 +60,19 @@ def widest_gap(name: str, expected: ArrayLike, observed: ArrayLike, tolerance: A
 
 def widest[G: Gap](gaps: Iterable[G]) -> G:
     return max(gaps, key=lambda gap: gap.excess)
+
+
+def judge(claim: str, gaps: Iterable[Gap]) -> Result:
+    """Pass if every gap is within its tolerance. `claim` is a sentence without its full stop."""
+    ranked = sorted(gaps, key=lambda gap: -gap.excess)
+    worst, numbers = ranked[0], np.array([(gap.expected, gap.observed, gap.tolerance) for gap in ranked])
+    found = worst.findings()
+    found["evidence"] = Margins(tuple(gap.label for gap in ranked[:12]), *numbers[:12].T)
+    if worst.excess > 1:
+        return Result(Verdict.FAIL, f"{claim}: false, as {worst}.", **found)
+    typical = np.median([gap.tolerance / abs(gap.expected) for gap in ranked if gap.expected] or [0])
+    summary = f"{claim}: true of all {len(ranked)} quantities."
+    return Result(Verdict.PASS, summary, detectable=f"{typical:.0e} of an answer", **found)
 
 
 def entry_label(name: str, index: Iterable[Any]) -> str:

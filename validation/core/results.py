@@ -18,13 +18,15 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Margins:
     """Quantities beside their right values, with the half-width of each one's passing range."""
 
     labels: tuple[str, ...]
     expected: NDArray[np.float64]
     observed: NDArray[np.float64]
     tolerance: NDArray[np.float64]
+    #: The Monte Carlo error of each difference, where one was estimated.
+    mcse: NDArray[np.float64] | float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Result:
     #: Known mistakes that explain a failure, best first, each completing "behaves as if ...".
     #: Empty if none does; None if the check has no mistakes to compare with.
     mistakes: tuple[str, ...] | None = None
-    evidence: Comparison | Ranks | None = field(default=None, repr=False)
+    evidence: Margins | Ranks | None = field(default=None, repr=False)
     # The engine fills in the rest from the check.
     name: str = ""
     level: float = 0.0

@@ -30,6 +30,11 @@ class Problem:
         priors = (np.array(request[name], np.float64)[()] for name in PRIOR_NAMES)
         return cls(corpus, request["n_topics"], Priors(*priors))
 
+    @property
+    def parts(self) -> tuple[Corpus, int, Priors]:
+        """The first arguments of the reference's functions."""
+        return self.corpus, self.n_topics, self.priors
+
     def request(self, task: str, **fields: Any) -> Request:
         return {"protocol": PROTOCOL_VERSION, "task": task, **self._fields, **fields}
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from kensan.validation.core.results import Comparison, Ranks
+from kensan.validation.core.results import Margins, Ranks
 from kensan.validation.reports.page import plot_text
 from kensan.validation.reports.wording import told_apart
 
@@ -12,11 +12,11 @@ _MOST_ROWS, _LONGEST_LABEL, _COLUMNS = 12, 72, 3
 _WITHIN, _BEYOND = "#1a7f37", "#cf222e"
 
 
-def plot_evidence(evidence: Comparison | Ranks) -> Figure:
-    return _plot_comparison(evidence) if isinstance(evidence, Comparison) else _plot_ranks(evidence)
+def plot_evidence(evidence: Margins | Ranks) -> Figure:
+    return _plot_comparison(evidence) if isinstance(evidence, Margins) else _plot_ranks(evidence)
 
 
-def _plot_comparison(evidence: Comparison) -> Figure:
+def _plot_comparison(evidence: Margins) -> Figure:
     """The errors that are largest against their tolerance, over the band in which they would pass."""
     with np.errstate(all="ignore"):
         error = evidence.observed - evidence.expected

@@ -7,6 +7,7 @@ from kensan.inputs import hyperpriors, kernels
 from kensan.inputs.errors import InputError
 from kensan.reference.gp import evaluation, formulas
 from kensan.reference.gp.models import Specification, inducing_model, marginal_model
+from kensan.reference.running import interpret
 from kensan.validation.gp import examples
 
 
@@ -53,7 +54,7 @@ def test_second_example_peaks_at_its_known_precisions():
 )
 def test_hyperpriors_have_their_stated_densities(prior, distribution):
     model = marginal_model(Specification(kernels.RBF(), 0.1, priors={"variance": prior}), [0.0], [1.0])
-    density, variance = evaluation.interpret(model, [model.varlogp_nojac, model["variance"]])(np.log(1.7))
+    density, variance = interpret(model, [model.varlogp_nojac, model["variance"]])(np.log(1.7))
     assert density == pytest.approx(
         distribution.logpdf(1.7), abs=1e-7
     )  # PyMC keeps some constants in float32

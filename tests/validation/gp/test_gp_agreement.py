@@ -8,6 +8,8 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.solvers import exact, inducing
 from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
+from kensan.reference.gp import weight_space
+from kensan.reference.gp.plain import CholeskyGP
 from kensan.validation import Report
 from kensan.validation.core.results import Verdict
 from kensan.validation.engine import Settings, run_checks
@@ -32,8 +34,11 @@ def plant(monkeypatch, owner, name, change):
     monkeypatch.setattr(owner, name, lambda *args, **options: change(right(*args, **options)))
 
 
-def test_the_oracles_are_tied_to_pymc():
-    assert [r.verdict for r in run("gp.oracle.marginal", "gp.oracle.latent").results] == [Verdict.PASS] * 2
+def test_the_oracles_are_tied_to_pymc(monkeypatch):
+    names = "gp.oracle.marginal", "gp.oracle.latent", "gp.oracle.weight_space"
+    assert [result.verdict for result in run(*names).results] == [Verdict.PASS] * 3
+    plant(monkeypatch, weight_space, "gaussian_bases", lambda bases: 1.000001 * bases)
+    assert run(names[2]).failures
 
 
 def test_a_bug_in_the_variance_fails_validation_and_is_named(monkeypatch):
@@ -52,6 +57,7 @@ def _nudged_fit(fit):
 
 
 FAULTS = {
+    "gp.oracle.marginal": (CholeskyGP, "log_marginal_likelihood", lambda value: value + 1e-6),
     "gp.pymc.gradient": (exact.ExactSolver, "gradient", lambda g: g._replace(kernel=1.000001 * g.kernel)),
     "gp.pymc.means": (means, "values", lambda m: 1.001 * m),
     "gp.pymc.noise_per_point": (

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from kensan.validation import Report
-from kensan.validation.core.results import Comparison, Ranks, Result, Verdict
+from kensan.validation.core.results import Margins, Ranks, Result, Verdict
 from kensan.validation.protocol.messages import ProgramError
 from kensan.validation.reports import terminal
 from kensan.validation.reports.html import to_html
@@ -23,7 +23,7 @@ REQUEST = {"protocol": 1, "task": "jtm.sample", "words": [[0, 1, 2] * 20]}
 
 def comparison(*labels):
     ones = np.ones(len(labels))
-    return Comparison(labels, ones, ones + np.arange(len(labels)), ones / 2)
+    return Margins(labels, ones, ones + np.arange(len(labels)), ones / 2)
 
 
 FAILED = Result(

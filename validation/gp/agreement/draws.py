@@ -13,12 +13,13 @@ from kensan.fast.gp.sampling import HyperPosterior
 from kensan.inputs import hyperpriors, kernels, means
 from kensan.reference.gp import evaluation
 from kensan.reference.gp.models import latent_model, marginal_model
-from kensan.reference.gp.sampling import sample
+from kensan.reference.running import sample
 from kensan.validation.core.checks import Context
+from kensan.validation.core.gaps import judge
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import specification
-from kensan.validation.gp.agreement.trials import Trial, judge
+from kensan.validation.gp.agreement.trials import Trial
 from kensan.validation.gp.problem import Array
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 

@@ -11,10 +11,11 @@ from kensan.fast.gp.posterior import Posterior
 from kensan.inputs import kernels
 from kensan.reference.gp import evaluation
 from kensan.validation.core.checks import Context
+from kensan.validation.core.gaps import Gap, judge
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import specification
-from kensan.validation.gp.agreement.trials import Gap, Trial, judge
+from kensan.validation.gp.agreement.trials import Trial
 
 #: A shortfall of this many nats leaves the parameters within 0.05 posterior sd of the maximum.
 _OPTIMISER_TOLERANCE = 1e-3
@@ -79,5 +80,5 @@ def _gaps(start: Trial, posterior: Posterior) -> list[Gap]:
     reached = posterior.log_marginal_likelihood
     return [
         trial.likelihood_gap(-loss(origin)[0], reached),
-        Gap("maximum of the log marginal likelihood", best, reached, _OPTIMISER_TOLERANCE, abs(best), trial),
+        Gap("maximum of the log marginal likelihood", best, reached, _OPTIMISER_TOLERANCE),
     ]

@@ -16,8 +16,9 @@ from kensan.inputs import kernels, means
 from kensan.reference.gp import evaluation
 from kensan.reference.gp.models import Specification
 from kensan.validation.core.checks import Context
+from kensan.validation.core.gaps import Gap, judge
 from kensan.validation.core.results import Result
-from kensan.validation.gp.agreement.trials import Gap, Trial, draw_trials, judge
+from kensan.validation.gp.agreement.trials import Trial, draw_trials
 from kensan.validation.gp.conformance.themes import with_kernel
 from kensan.validation.gp.problem import Problem
 from kensan.validation.gp.strategies import SIMPLE, composite_kernels, problems, repeated, simple_kernels

@@ -6,34 +6,49 @@ import numpy as np
 import pytensor
 
 from kensan.fast.gp.prediction import Prediction
-from kensan.reference.gp import evaluation, precise, refined
+from kensan.reference.gp import evaluation, precise, refined, weight_space
 from kensan.reference.gp.models import latent_model
+from kensan.reference.gp.plain import CholeskyGP
+from kensan.reference.running import interpret
 from kensan.validation.core.checks import Context
+from kensan.validation.core.gaps import Gap, judge
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import every_kernel, specification
-from kensan.validation.gp.agreement.trials import Gap, Trial, draw_trials, judge
+from kensan.validation.gp.agreement.trials import Trial, draw_trials
 
 
 def marginal(context: Context) -> Result:
-    claim = "The mpmath and refined oracles give PyMC's log density, gradient and conditional"
-    return judge(
-        claim, (gap for trial in draw_trials(every_kernel(), context) for gap in _oracle_gaps(trial))
-    )
+    claim = "The plain, refined and mpmath oracles give PyMC's log density, gradient and conditional"
+    return judge(claim, (gap for trial in draw_trials(every_kernel(), context) for gap in _gaps(trial)))
 
 
-def _oracle_gaps(trial: Trial) -> Iterator[Gap]:
+def _gaps(trial: Trial) -> Iterator[Gap]:
     data = specification(trial.gp), trial.x, trial.y
     value, gradient = evaluation.differentiable(*data)({})
     conditional = evaluation.predict(*data, trial.x_new)
     given = trial.gp.kernel, float(trial.gp.noise_variance), trial.x, trial.y
-    for oracle in (precise, refined):
-        mean, covariance = oracle.predict(*given, trial.x_new)
-        yield from trial.prediction_gaps(
-            "latent", *conditional, Prediction(mean, covariance.diagonal(), covariance)
-        )
-        yield trial.likelihood_gap(value, oracle.log_marginal_likelihood(*given))
-        yield from trial.gradient_gaps(gradient, oracle.gradient(*given))
+    plain = CholeskyGP(*given)
+    answers = [(plain.predict(trial.x_new), plain.log_marginal_likelihood(), plain.gradient())] + [
+        (oracle.predict(*given, trial.x_new), oracle.log_marginal_likelihood(*given), oracle.gradient(*given))
+        for oracle in (precise, refined)
+    ]
+    for moments, its_value, its_gradient in answers:
+        yield from trial.prediction_gaps("latent", *conditional, _prediction(*moments))
+        yield trial.likelihood_gap(value, its_value)
+        yield from trial.gradient_gaps(gradient, its_gradient)
+
+
+def weights(context: Context) -> Result:
+    """Mixing the bases by a matrix M changes nothing if the weights have the covariance ``(MᵀM)⁻¹``."""
+    trial, centres = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5])), np.linspace(-12, 12, 97)
+    mixing = np.eye(len(centres)) + context.rng.normal(0, 0.02, (len(centres),) * 2)
+    bases, new_bases = (weight_space.gaussian_bases(x, centres, 1.0) @ mixing for x in (trial.x, trial.x_new))
+    covariance, noise = np.linalg.inv(mixing.T @ mixing), float(trial.gp.noise_variance)
+    ours = _prediction(*weight_space.predict(bases, trial.y, new_bases, covariance, noise))
+    right = evaluation.predict(specification(trial.gp), trial.x, trial.y, trial.x_new)
+    claim = "Linear regression on Gaussian bases gives PyMC's conditional under the RBF kernel"
+    return judge(claim, trial.prediction_gaps("latent", *right, ours))
 
 
 def latent(context: Context) -> Result:
@@ -44,9 +59,7 @@ def latent(context: Context) -> Result:
     trial = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5]))
     model = latent_model(specification(trial.gp), trial.x, trial.y, trial.x_new)
     density = model.logp()
-    evaluate = evaluation.interpret(
-        model, [density, pytensor.grad(density, model.value_vars[0]), model["f_new"]]
-    )
+    evaluate = interpret(model, [density, pytensor.grad(density, model.value_vars[0]), model["f_new"]])
 
     d = len(trial.x) + len(trial.x_new)
     _, slope, _ = evaluate(np.zeros(d))
@@ -57,10 +70,14 @@ def latent(context: Context) -> Result:
     covariance = f_new.T @ np.linalg.solve(hessian, f_new)
 
     given = trial.gp.kernel, float(trial.gp.noise_variance), trial.x, trial.y
-    exact_mean, exact_covariance = precise.predict(*given, trial.x_new)
-    exact = Prediction(exact_mean, exact_covariance.diagonal(), exact_covariance)
     gaps = [
         trial.likelihood_gap(value, precise.log_marginal_likelihood(*given)),
-        *trial.prediction_gaps("latent", mean, covariance, exact),
+        *trial.prediction_gaps(
+            "latent", mean, covariance, _prediction(*precise.predict(*given, trial.x_new))
+        ),
     ]
     return judge("The mpmath oracle gives what PyMC's latent model does with f integrated out", gaps)
+
+
+def _prediction(mean: np.ndarray, covariance: np.ndarray) -> Prediction:
+    return Prediction(mean, covariance.diagonal(), covariance)

@@ -1,51 +1,42 @@
 """The checks of `fast` against PyMC that ``kensan validate`` runs. Listing them loads neither."""
 
-from functools import partial
-from importlib import import_module
 from typing import Any
 
-from kensan.validation.core.checks import Check
+from kensan.validation.core.checks import Check, deferred
 
 #: Each check's name, the function that runs it, and its share of the false-alarm budget.
 _CHECKS = (
-    ("gp.oracle.marginal", "oracles.marginal", 0),
-    ("gp.oracle.latent", "oracles.latent", 0),
-    ("gp.pymc.conditional", "formulas.conditional", 0),
-    ("gp.pymc.gradient", "formulas.gradient", 0),
-    ("gp.pymc.means", "formulas.mean_functions", 0),
-    ("gp.pymc.noise_per_point", "formulas.noise_per_point", 0),
-    ("gp.pymc.many_points", "formulas.many_points", 0),
-    ("gp.pymc.leave_one_out", "formulas.leave_one_out", 0),
-    ("gp.pymc.added_observations", "formulas.added_observations", 0),
-    ("gp.pymc.inducing_points", "formulas.inducing_points", 0),
-    ("gp.pymc.fit", "fits.maximum_likelihood", 0),
-    ("gp.pymc.precision_form", "fits.precision_form", 0),
-    ("gp.pymc.draws", "draws.joint_draws", 1),
-    ("gp.pymc.latent_model", "draws.latent_model_draws", 1),
-    ("gp.pymc.hyperparameters", "draws.hyperparameters", 1),
-    ("gp.pymc.mixed_predictive", "draws.mixed_predictive", 0),
-    ("gp.property.positive_semidefinite", "properties.positive_semidefinite", 0),
-    ("gp.property.variance_within_prior", "properties.variance_within_prior", 0),
-    ("gp.property.order", "properties.order", 0),
-    ("gp.property.linear_regression", "properties.linear_regression", 0),
-    ("gp.property.gaussian_bases", "properties.gaussian_bases", 0),
-    ("gp.property.inducing_points", "properties.inducing_points", 0),
+    ("gp.oracle.marginal", "oracles:marginal", 0),
+    ("gp.oracle.latent", "oracles:latent", 0),
+    ("gp.oracle.weight_space", "oracles:weights", 0),
+    ("gp.pymc.conditional", "formulas:conditional", 0),
+    ("gp.pymc.gradient", "formulas:gradient", 0),
+    ("gp.pymc.means", "formulas:mean_functions", 0),
+    ("gp.pymc.noise_per_point", "formulas:noise_per_point", 0),
+    ("gp.pymc.many_points", "formulas:many_points", 0),
+    ("gp.pymc.leave_one_out", "formulas:leave_one_out", 0),
+    ("gp.pymc.added_observations", "formulas:added_observations", 0),
+    ("gp.pymc.inducing_points", "formulas:inducing_points", 0),
+    ("gp.pymc.fit", "fits:maximum_likelihood", 0),
+    ("gp.pymc.precision_form", "fits:precision_form", 0),
+    ("gp.pymc.draws", "draws:joint_draws", 1),
+    ("gp.pymc.latent_model", "draws:latent_model_draws", 1),
+    ("gp.pymc.hyperparameters", "draws:hyperparameters", 1),
+    ("gp.pymc.mixed_predictive", "draws:mixed_predictive", 0),
+    ("gp.property.positive_semidefinite", "properties:positive_semidefinite", 0),
+    ("gp.property.variance_within_prior", "properties:variance_within_prior", 0),
+    ("gp.property.order", "properties:order", 0),
+    ("gp.property.linear_regression", "properties:linear_regression", 0),
+    ("gp.property.gaussian_bases", "properties:gaussian_bases", 0),
+    ("gp.property.inducing_points", "properties:inducing_points", 0),
 )
-_TABLE_CHECKS = (("gp.table.slices", "tables.slices"), ("gp.table.full_size", "tables.full_size"))
+_TABLE_CHECKS = (("gp.table.slices", "tables:slices"), ("gp.table.full_size", "tables:full_size"))
 
 
 def checks(thorough: bool, data: tuple[Any, Any] | None = None) -> list[Check]:
     """With a table's inputs and outputs as `data`, its checks too. In a thorough run each tries more."""
-    built_in = [
-        Check(name, partial(_run, function), weight, essential=name == "gp.pymc.conditional")
-        for name, function, weight in _CHECKS
+    listed = [(*check, ()) for check in _CHECKS] + [(*check, 0, data) for check in _TABLE_CHECKS if data]
+    return [
+        Check(name, deferred(f"{__package__}.{place}", *given), weight, name == "gp.pymc.conditional")
+        for name, place, weight, given in listed
     ]
-    on_table = (
-        [Check(name, partial(_run, function, *data)) for name, function in _TABLE_CHECKS] if data else []
-    )
-    return built_in + on_table
-
-
-def _run(function: str, *arguments: Any) -> Any:
-    module, name = function.split(".")
-    return getattr(import_module(f"{__package__}.{module}"), name)(*arguments)

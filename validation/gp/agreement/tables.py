@@ -5,11 +5,11 @@ import numpy as np
 from kensan.fast.gp.model import GaussianProcess
 from kensan.inputs import kernels, means
 from kensan.inputs.errors import InputError
-from kensan.reference.gp.formulas import matrix
+from kensan.reference.gp.plain import CholeskyGP
 from kensan.validation.core.checks import Context
+from kensan.validation.core.gaps import judge
 from kensan.validation.core.results import Result
-from kensan.validation.gp.agreement.trials import Trial, judge
-from kensan.validation.gp.conformance.tolerances import by_cholesky
+from kensan.validation.gp.agreement.trials import Trial
 from kensan.validation.gp.problem import Array
 
 #: Two float64 matrices of this size take 1.5 GiB.
@@ -28,24 +28,19 @@ def slices(x: Array, y: Array, context: Context) -> Result:
 
 
 def full_size(x: Array, y: Array, context: Context) -> Result:
-    """Against the reference's formulas under a plain Cholesky solve, in far less memory than PyMC needs."""
+    """Against the reference's plain GP, in far less memory than PyMC needs."""
     trial = _trial(kernels.Matern52, x, y, MAX_ROWS, context)
-    gp, n = trial.gp, len(trial.y)
-    level = gp.parameters["mean.intercept"]
-    covariance, cross = matrix(gp.kernel, trial.x, trial.x), matrix(gp.kernel, trial.x, trial.x_new)
-    covariance[np.diag_indices(n)] += gp.noise_variance
-    solved, log_determinant = by_cholesky(covariance, np.column_stack([trial.y - level, cross]))
-    del covariance
-    value = -((trial.y - level) @ solved[:, 0] + log_determinant + n * np.log(2 * np.pi)) / 2
-    latent = (
-        level + cross.T @ solved[:, 0],
-        matrix(gp.kernel, trial.x_new, trial.x_new) - cross.T @ solved[:, 1:],
-    )
+    gp, n, level = trial.gp, len(trial.y), trial.gp.parameters["mean.intercept"]
+    plain = CholeskyGP(gp.kernel, float(gp.noise_variance), trial.x, trial.y - level)
+    value, (mean, covariance) = plain.log_marginal_likelihood(), plain.predict(trial.x_new)
+    del plain
 
     posterior = gp.condition(trial.x, trial.y)
     gaps = [
         trial.likelihood_gap(value, posterior.log_marginal_likelihood),
-        *trial.prediction_gaps("latent", *latent, posterior.predict_latent(trial.x_new, covariance=True)),
+        *trial.prediction_gaps(
+            "latent", level + mean, covariance, posterior.predict_latent(trial.x_new, True)
+        ),
     ]
     rows = f"all {n} rows" if n == len(y) else f"{n} of the {len(y)} rows, chosen at random"
     return judge(f"The likelihood and predictions agree with the reference on {rows}", gaps)

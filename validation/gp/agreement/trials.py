@@ -1,6 +1,6 @@
 """Well-conditioned problems, and the comparison of two accounts of one, which differ by rounding alone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,22 +12,12 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import means
 from kensan.reference.gp.formulas import matrix, pairwise
-from kensan.validation.core import gaps
 from kensan.validation.core.checks import Context
+from kensan.validation.core.gaps import Gap, widest_gap
 from kensan.validation.core.properties import THOROUGH_FACTOR
-from kensan.validation.core.results import Comparison, Result, Verdict
 from kensan.validation.gp.conformance import themes
 from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
 from kensan.validation.gp.problem import Array, Problem
-
-
-@dataclass(frozen=True)
-class Gap(gaps.Gap):
-    """Where two accounts of a quantity differ most, in one trial."""
-
-    #: The size of the terms from which the quantity is computed.
-    size: float
-    trial: "Trial"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +53,8 @@ class Trial:
 
     def gap(self, name: str, expected: Any, observed: Any, size: float) -> Gap:
         tolerance = self.rounding * size + SAFETY_FACTOR * EPSILON * np.max(np.abs(expected))
-        return Gap(**vars(gaps.widest_gap(name, expected, observed, tolerance)), size=size, trial=self)
+        where = f", with {self.gp.kernel!r} on {len(self.x)} x {self.x.shape[1]} inputs"
+        return replace(widest_gap(name, expected, observed, tolerance), where=where)
 
     def prediction_gaps(self, of: str, mean: Array, covariance: Array, observed: Prediction) -> Iterator[Gap]:
         points = np.concatenate([self.x, self.x_new])
@@ -88,24 +79,3 @@ class Trial:
 def draw_trials(strategies: list[SearchStrategy[Problem]], context: Context) -> list[Trial]:
     chosen = {"": strategies * (THOROUGH_FACTOR if context.thorough else 1)}
     return [Trial.of(problem) for _, problem in themes.draw(chosen, context.rng)]
-
-
-def judge(claim: str, found: Iterable[Gap]) -> Result:
-    """Pass if every gap is within its tolerance. `claim` is a sentence without its full stop."""
-    ranked = sorted(found, key=lambda gap: -gap.excess)
-    worst, shown = ranked[0], ranked[:12]
-    passed = worst.excess <= 1
-    n, p = worst.trial.x.shape
-    typical = np.median([gap.tolerance / gap.size for gap in ranked])
-    return Result(
-        Verdict.PASS if passed else Verdict.FAIL,
-        f"{claim}: true of all {len(ranked)} quantities."
-        if passed
-        else f"{claim}: false of the {worst.label}, with {worst.trial.gp.kernel!r} on {n} x {p} inputs.",
-        **worst.findings(),
-        detectable=f"{typical:.0e} of an answer" if passed else None,
-        evidence=Comparison(
-            tuple(gap.label for gap in shown),
-            *np.array([(gap.expected, gap.observed, gap.tolerance) for gap in shown]).T,
-        ),
-    )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kensan.validation.core.gaps import entry_label, widest_gap
-from kensan.validation.core.results import Comparison, Result, Verdict
+from kensan.validation.core.results import Margins, Result, Verdict
 from kensan.validation.gp.conformance.cases import Attempt
 
 _MAX_ENTRIES_SHOWN = 12
@@ -49,7 +49,7 @@ def _result(verdict: Verdict, summary: str, attempt: Attempt, **details: Any) ->
     name = attempt.quantity
     right, observed = attempt.case.expected(name), attempt.answers[name]
     shown = np.sort(np.argsort(-abs(observed - right.value), axis=None, kind="stable")[:_MAX_ENTRIES_SHOWN])
-    evidence = Comparison(
+    evidence = Margins(
         tuple(entry_label(name, np.unravel_index(i, observed.shape)) for i in shown),
         right.value.ravel()[shown],
         observed.ravel()[shown],

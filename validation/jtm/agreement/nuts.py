@@ -47,11 +47,11 @@ class AgainstNuts:
         """How often replicated data repeat the real data: by PyMC, and from ``fast``'s next word and tag."""
         from kensan.reference.jtm.simulation import simulate_posterior_predictive
 
-        trace = self._nuts(context).isel(draw=slice(None, None, 4))
+        trace = self._nuts(context)["posterior"].to_dataset().isel(draw=slice(None, None, 4))
         simulated = simulate_posterior_predictive(
             self.corpus, self.n_topics, self.priors, trace, seed=draw_seed(context.rng)
-        )["posterior_predictive"]
-        fit = self._fit(context.rng, draws=trace["posterior"].sizes["draw"])
+        )
+        fit = self._fit(context.rng, draws=trace.sizes["draw"])
         states = [
             State(self.corpus, self.n_topics, self.priors, z, y)
             for chain in zip(fit.word_topic_draws, fit.tag_topic_draws, strict=True)
@@ -65,7 +65,7 @@ class AgainstNuts:
             if len(tokens):
                 chances = np.array([predictive(state)[tokens.documents, tokens.ids] for state in states])
                 ours[name] = (context.rng.random(chances.shape) < chances).reshape(_CHAINS, -1, len(tokens))
-                theirs[name] = simulated[variable].to_numpy() == tokens.ids
+                theirs[name] = simulated[variable] == tokens.ids
         return compare_posteriors(Draws("fast", ours), Draws("PyMC's simulation", theirs), context.level)
 
     def _nuts(self, context: Context) -> "DataTree":

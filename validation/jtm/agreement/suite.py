@@ -9,7 +9,7 @@ import numpy as np
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.priors import Priors
-from kensan.validation.core.checks import Check, Context
+from kensan.validation.core.checks import Check, Context, deferred
 from kensan.validation.core.results import Result
 from kensan.validation.jtm.adapter import VARIANTS
 from kensan.validation.jtm.agreement import (
@@ -22,9 +22,9 @@ from kensan.validation.jtm.agreement import (
     replay,
 )
 from kensan.validation.jtm.agreement.summaries import diagnostics, summaries
-from kensan.validation.jtm.agreement.ties import Tie
 from kensan.validation.jtm.problem import Problem
 
+_TIES = "enumeration", "partitions", "summed_out", "conditional", "fixed_point", "formulas", "new_documents"
 #: Neither fills a whole number of vector registers.
 _FEW_TOPICS, _MANY_TOPICS = 21, 270
 #: Draws x topics in one replay, which takes about a third of a second.
@@ -37,13 +37,13 @@ def checks(thorough: bool, corpus: Corpus | None = None) -> list[Check]:
         raise InputError("The corpus has no words and no tags, so there is nothing to validate on.")
     rng = np.random.default_rng(0)  # the same corpus always gives the same slices, and so the same checks
     slices = [] if corpus is None else [corpora.small_slice(corpus, rng) for _ in range(3)]
-    tie = Tie(corpora.TINY)
+    ties = f"{__package__}.ties"
     return [
-        Check("jtm.tie.enumeration", tie.enumeration),
-        Check("jtm.tie.summed_out", tie.summed_out),
-        Check("jtm.tie.formulas", tie.fast_formulas),
-        Check("jtm.tie.new_documents", tie.new_documents),
-        *(Check(f"jtm.tie.slice_{i}", Tie(part).fast_formulas) for i, part in enumerate(slices, start=1)),
+        *(Check(f"jtm.tie.{name}", deferred(f"{ties}:{name}", corpora.TINY)) for name in _TIES),
+        *(
+            Check(f"jtm.tie.slice_{i}", deferred(f"{ties}:formulas", part))
+            for i, part in enumerate(slices, 1)
+        ),
         *invariants.checks(),
         Check("jtm.priors.fixed_point", partial(learning.fixed_point, False)),
         Check("jtm.priors.vector_fixed_point", partial(learning.fixed_point, True)),

@@ -1,25 +1,22 @@
-"""Compares numbers that should be equal but for rounding."""
+"""The topic model's tolerance for numbers that should be equal but for rounding."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from kensan.validation.core.gaps import Gap, require_closed, widest, widest_gap
-from kensan.validation.core.results import Result, Verdict
+from kensan.validation.core.gaps import Gap, judge, require_closed, widest_gap
+from kensan.validation.core.results import Result
 
 #: Sums of log-gamma terms lose a few digits to cancellation; a wrong formula is off in the first few.
 ROUNDING = 1e-9
 
 #: By name, what was observed and what was expected.
-type Quantities = Mapping[str, tuple[ArrayLike, ArrayLike]]
+type Quantities = dict[str, tuple[Any, Any]]
 
 
 def compare_values(claim: str, quantities: Quantities, tolerance: float = ROUNDING) -> Result:
-    gap = widest(_gaps(quantities, tolerance))
-    if gap.excess <= 1:
-        return Result(Verdict.PASS, f"{claim}.", detectable=f"{tolerance:.0e} relative", **gap.findings())
-    return Result(Verdict.FAIL, f"{claim}: false, as {gap}.", **gap.findings())
+    return judge(claim, _gaps(quantities, tolerance))
 
 
 def require_equal(quantities: Quantities) -> None:

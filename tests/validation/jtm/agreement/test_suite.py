@@ -10,6 +10,7 @@ from kensan.fast.jtm.priors import fixed_point
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.corpora import read_corpus
+from kensan.reference.jtm import collapsed, enumeration, gibbs
 from kensan.validation.core.results import Verdict
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.jtm.agreement.suite import checks
@@ -76,6 +77,32 @@ def test_a_bug_in_a_step_fails_the_replay_of_that_step(suite, monkeypatch, side,
 def test_a_bug_in_a_step_disagrees_with_nuts(suite, monkeypatch, side, name):
     plant_in_step(monkeypatch, side, tripled_prior)
     assert name in failures(suite, name)
+
+
+def off_by_a_little(right):
+    return lambda *arguments: right(*arguments) * 1.000001
+
+
+def forgets_the_masses(right):
+    return lambda *arguments: right(*arguments[:-1])
+
+
+def weighs_partitions_alike(right):
+    return lambda corpus, n_topics, priors, states, log_copies: right(corpus, n_topics, priors, states, 0.0)
+
+
+@pytest.mark.parametrize(
+    ("tie", "owner", "name", "fault"),
+    [
+        ("partitions", enumeration, "_normalise", weighs_partitions_alike),
+        ("fixed_point", collapsed, "fixed_point_step", off_by_a_little),
+        ("fixed_point", collapsed, "_tabulate", lambda right: lambda *given: 2 * right(*given)),
+        ("conditional", gibbs, "conditional", forgets_the_masses),
+    ],
+)
+def test_a_bug_in_an_oracle_fails_its_tie_to_pymc(suite, monkeypatch, tie, owner, name, fault):
+    monkeypatch.setattr(owner, name, fault(getattr(owner, name)))
+    assert failures(suite, f"jtm.tie.{tie}")
 
 
 def test_a_bug_in_the_prior_update_fails_the_checks_of_priors(suite, monkeypatch):
