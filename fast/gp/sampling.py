@@ -192,7 +192,7 @@ def sample(
         make_initial_point_fn=target.start,
     )
     with threadpool_limits(1):  # the chains are the threads
-        tree = nutpie.sample(
+        sampler = nutpie.sample(
             compiled,
             draws=draws,
             tune=tune,
@@ -202,7 +202,12 @@ def sample(
             target_accept=0.9,
             save_warmup=False,
             progress_bar=False,
+            blocking=False,  # else Ctrl-C would return the draws so far, padded with NaN
         )
+        try:
+            tree = sampler.wait()
+        finally:
+            sampler.cancel()
     if divergences := int(tree["sample_stats"]["diverging"].sum()):
         warnings.warn(f"{divergences} draws diverged; the posterior may be biased.", ConvergenceWarning, 3)
     return HyperPosterior(tree, target.jitter, problem)

@@ -73,7 +73,3 @@ def _commonest(tokens: Tokens, documents: NDArray, n_types: int, length: int) ->
     new_ids = {old: new for new, old in enumerate(types[np.argsort(-frequencies, stable=True)[:n_types]])}
     kept = [[new_ids[old] for old in ids if old in new_ids][:length] for ids in lists]
     return kept, max(len(new_ids), 2) if new_ids else 0  # a simplex needs two corners
-
-
-def draw_seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**31))

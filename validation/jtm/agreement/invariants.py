@@ -8,7 +8,6 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.special import entr
 
-from kensan.fast.jtm.model import JointTopicModel
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
@@ -17,7 +16,7 @@ from kensan.reference.jtm.gibbs import conditional
 from kensan.validation.core.checks import Check
 from kensan.validation.core.gaps import require
 from kensan.validation.core.properties import property_check
-from kensan.validation.jtm.adapter import VARIANTS
+from kensan.validation.jtm.adapter import VARIANTS, fitted, fixed_model
 from kensan.validation.jtm.agreement.values import ROUNDING, require_equal
 from kensan.validation.jtm.strategies import AssignedCorpus, corpora, states
 
@@ -28,9 +27,8 @@ type Case = tuple[AssignedCorpus, dict[str, Any], int]
 def counts_are_conserved(case: Case) -> None:
     """The traces come from the sampler's working tables, and the reference's from a fresh count."""
     (corpus, n_topics, priors, *_), options, seed = case
-    fit = JointTopicModel(n_topics, priors.alpha, priors.beta, priors.gamma).fit(
-        corpus, sweeps=6, burn_in=1, thin=2, seed=seed, keep_assignments=True, progress=False, **options
-    )
+    model = fixed_model(n_topics, priors)
+    fit = fitted(model, corpus, 6, seed, burn_in=1, thin=2, keep_assignments=True, **options)
     kept = collapsed.counts(corpus, n_topics, fit.word_topic_draws, fit.tag_topic_draws)
     last = collapsed.counts(corpus, n_topics, fit.state.word_topics, fit.state.tag_topics)
     shares = kept.doc_topic.sum(axis=-2) / (len(corpus.words) + len(corpus.tags))

@@ -11,7 +11,8 @@ from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm.collapsed import Counts, counts, fixed_point_step, log_evidence
 from kensan.validation.core.checks import Context
 from kensan.validation.core.results import Result
-from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
+from kensan.validation.jtm.adapter import finished, fitted
+from kensan.validation.jtm.agreement.corpora import simulated
 from kensan.validation.jtm.agreement.values import compare_values
 
 #: An optimiser sees only values, and near a maximum these change with the square of the distance:
@@ -75,17 +76,10 @@ def burn_in(context: Context) -> Result:
     quantities = {}
     for given in ((None, "vector", 0.3), ("vector", 0.2, None), (0.4, None, "vector")):
         model = JointTopicModel(n_topics, *given)
-        fit = model.fit(
-            corpus,
-            LEARNING_INTERVAL,
-            burn_in=LEARNING_INTERVAL,
-            chains=3,
-            seed=draw_seed(context.rng),
-            progress=False,
-        )
+        fit = fitted(model, corpus, LEARNING_INTERVAL, context.rng, burn_in=LEARNING_INTERVAL, chains=3)
         by_chain = (counts(corpus, n_topics, state.word_topics, state.tag_topics) for state in fit.states)
         pooled = Counts(*map(np.concatenate, zip(*by_chain, strict=True)))
-        later = fit.resume(3 * LEARNING_INTERVAL, progress=False)
+        later = finished(fit.resume(3 * LEARNING_INTERVAL, progress=False))
         for name, table, choice in zip(PRIOR_NAMES, pooled, given, strict=True):
             prior = getattr(model.starting_priors(corpus), name)
             for _ in range(0 if isinstance(choice, float) else LEARNING_STEPS):

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import logsumexp
 
-from kensan.fast.jtm.model import JointTopicModel, TopicFit
+from kensan.fast.jtm.model import TopicFit
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
 from kensan.validation.core.checks import Context
 from kensan.validation.core.results import Result
+from kensan.validation.jtm.adapter import draw_seed, fitted, fixed_model
 from kensan.validation.jtm.agreement import label_free
-from kensan.validation.jtm.agreement.corpora import draw_seed
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
@@ -79,18 +79,9 @@ class AgainstNuts:
         return self._trace
 
     def _fit(self, rng: np.random.Generator, draws: int, **options: Any) -> TopicFit:
-        model = JointTopicModel(self.n_topics, self.priors.alpha, self.priors.beta, self.priors.gamma)
-        return model.fit(
-            self.corpus,
-            sweeps=200 + 5 * draws,
-            burn_in=200,
-            thin=5,
-            chains=_CHAINS,
-            seed=draw_seed(rng),
-            keep_assignments=True,
-            progress=False,
-            **options,
-        )
+        model = fixed_model(self.n_topics, self.priors)
+        options |= {"burn_in": 200, "thin": 5, "chains": _CHAINS, "keep_assignments": True}
+        return fitted(model, self.corpus, 200 + 5 * draws, rng, **options)
 
 
 def prior_predictive(context: Context) -> Result:

@@ -11,7 +11,8 @@ from kensan.reference.jtm.collapsed import Parameters, estimates
 from kensan.reference.jtm.new_documents import completion_log_likelihood, expected_theta
 from kensan.validation.core.checks import Context
 from kensan.validation.core.results import Result
-from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
+from kensan.validation.jtm.adapter import draw_seed, fitted
+from kensan.validation.jtm.agreement.corpora import simulated
 from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
@@ -26,7 +27,7 @@ def _trained(n_topics: int, rng: np.random.Generator) -> tuple[TopicFit, Paramet
     """A fit in which lopsided priors weigh as well as counts, beside the reference's estimates."""
     corpus = simulated(rng, 20, 6, 4)
     model = JointTopicModel(n_topics, rng.uniform(0.5, 3, n_topics) / n_topics, rng.uniform(1, 6, 6), 1.5)
-    fit = model.fit(corpus, 10, seed=draw_seed(rng), progress=False)
+    fit = fitted(model, corpus, 10, rng)
     return fit, estimates(corpus, n_topics, fit.priors, fit.state.word_topics, fit.state.tag_topics)
 
 

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import betainc
 
-from kensan.fast.jtm.model import JointTopicModel
 from kensan.fast.jtm.state import Round, State, Sweep
 from kensan.reference.jtm.collapsed import counts, log_joint
 from kensan.validation.core.checks import Context
 from kensan.validation.core.results import Result, Verdict
-from kensan.validation.jtm.agreement.corpora import draw_seed
+from kensan.validation.jtm.adapter import draw_seed, finished, fitted, fixed_model
 from kensan.validation.jtm.agreement.residuals import FEATURES, log_evidence_of_bias, walk
 from kensan.validation.jtm.agreement.values import compare_values
 from kensan.validation.jtm.problem import Problem
@@ -37,10 +36,10 @@ class _Finding(NamedTuple):
 
 def replay(problem: Problem, options: dict[str, Any], draws: int, context: Context) -> Result:
     """Replay whole sweeps, made with these options, until about `draws` draws have been tested."""
-    corpus, n_topics, priors = problem.corpus, problem.n_topics, problem.priors
+    corpus, n_topics, priors = problem.parts
     rng, n_tokens = context.rng, len(corpus.words) + len(corpus.tags)
-    model = JointTopicModel(n_topics, priors.alpha, priors.beta, priors.gamma)
-    state = model.fit(corpus, _WARM_UP_SWEEPS, seed=draw_seed(rng), progress=False, **options).state
+    model = fixed_model(n_topics, priors)
+    state = fitted(model, corpus, _WARM_UP_SWEEPS, rng, **options).state
     sides = {"words": _SideRecord("words", n_topics), "tags": _SideRecord("tags", n_topics)}
     n_sweeps = int(np.clip(draws // n_tokens, 1, _MAX_SWEEPS))
     for _ in range(n_sweeps):
@@ -160,13 +159,12 @@ def _stick_quantiles(masses: NDArray, shapes: NDArray) -> NDArray:
 
 def same_draws(problem: Problem, options: dict[str, Any], context: Context) -> Result:
     """The replayed sweep is a fit's sweep: neither threads nor tables kept between sweeps change a draw."""
-    corpus, n_topics, priors = problem.corpus, problem.n_topics, problem.priors
-    model = JointTopicModel(n_topics, priors.alpha, priors.beta, priors.gamma)
-    settings = {"burn_in": 0, "seed": draw_seed(context.rng), "progress": False, **options}
-    unbroken = model.fit(corpus, 4, **settings)
-    in_steps = model.fit(corpus, 1, **{"blocks": 1, **settings}, threads=2)
+    corpus, n_topics, priors = problem.parts
+    model, seed = fixed_model(n_topics, priors), draw_seed(context.rng)
+    unbroken = fitted(model, corpus, 4, seed, burn_in=0, **options)
+    in_steps = fitted(model, corpus, 1, seed, burn_in=0, threads=2, **{"blocks": 1, **options})
     for sweeps in (2, 3, 4):
-        in_steps = in_steps.resume(sweeps, progress=False)
+        in_steps = finished(in_steps.resume(sweeps, progress=False))
     z, y = unbroken.state.word_topics, unbroken.state.tag_topics
     return compare_values(
         "Sweeps on two threads from fresh tables give the draws of one unbroken run, and the right log joint",

@@ -7,7 +7,8 @@ from kensan.reference.jtm.collapsed import estimates, log_joint
 from kensan.reference.jtm.summaries import coherence, matched_similarities
 from kensan.validation.core.checks import Context
 from kensan.validation.core.results import Result
-from kensan.validation.jtm.agreement.corpora import draw_seed, simulated
+from kensan.validation.jtm.adapter import fitted
+from kensan.validation.jtm.agreement.corpora import simulated
 from kensan.validation.jtm.agreement.values import compare_values
 
 
@@ -15,7 +16,7 @@ def summaries(context: Context) -> Result:
     corpus, n_topics = simulated(context.rng, 30, 200, 12), 4
     # Unequal priors keep types with equal counts from tying in rank.
     model = JointTopicModel(n_topics, 0.2, *(context.rng.uniform(0.1, 0.2, size) for size in (200, 12)))
-    fit = model.fit(corpus, 10, chains=3, seed=draw_seed(context.rng), progress=False)
+    fit = fitted(model, corpus, 10, context.rng, chains=3)
     z, y = (
         np.array([getattr(state, name) for state in fit.states]) for name in ("word_topics", "tag_topics")
     )
@@ -42,9 +43,7 @@ def diagnostics(context: Context) -> Result:
     corpus, model = simulated(context.rng, 10, 8, 4), JointTopicModel(3, 0.5, 0.4, 0.6)
     quantities = {}
     for chains in (1, 2, 3):
-        fit = model.fit(
-            corpus, 80, chains=chains, seed=draw_seed(context.rng), keep_assignments=True, progress=False
-        )
+        fit = fitted(model, corpus, 80, context.rng, chains=chains, keep_assignments=True)
         trace = log_joint(corpus, model.n_topics, fit.priors, fit.word_topic_draws, fit.tag_topic_draws)
         found = fit.diagnostics().loc["log_joint"]
         # Ranks would turn rounding into a visible difference, so they are taken of fast's own trace.
