@@ -70,6 +70,43 @@ class _Vocabulary(tuple[Token, ...]):
         """The ids are not worth sending to a worker."""
 
 
+class _Positions(_Vocabulary):
+    """The numbers of a matrix's unnamed columns, which mean nothing beside another vocabulary."""
+
+
+def _column_types(counts: Any, vocabulary: Iterable[Token] | None, n_columns: int) -> tuple[Token, ...]:
+    """The type that each column of a matrix counts."""
+    if vocabulary is None:
+        labels = tuple(getattr(counts, "columns", range(n_columns)))
+        return _Positions(range(n_columns)) if labels == tuple(range(n_columns)) else labels
+    if isinstance(vocabulary, set | frozenset):
+        raise InputError("A set has no order: give the vocabulary as a list, in the order of the columns.")
+    if not isinstance(vocabulary, Mapping):
+        return tuple(vocabulary)
+    # CountVectorizer's vocabulary_ maps types to columns, and gensim's Dictionary columns to types.
+    for by_column in {column: token for token, column in vocabulary.items()}, vocabulary:
+        if set(by_column) == set(range(len(vocabulary))):
+            return tuple(by_column[column] for column in range(len(vocabulary)))
+    raise InputError("A vocabulary that is a dict must pair each type with its column's number, from 0.")
+
+
+def _counts(counts: Any) -> Any:
+    """A matrix as float CSR. Repeated entries are added up only then, since small integers would overflow."""
+    from scipy import sparse
+
+    if np.ma.is_masked(counts):
+        raise ValueError("some are masked")
+    counts = counts if sparse.issparse(counts) else np.asarray(counts)
+    if counts.dtype.kind not in "biufO" or counts.ndim != 2:
+        raise ValueError(f"it is {counts.dtype} of shape {counts.shape}")
+    if not sparse.issparse(counts):
+        return sparse.csr_array(counts.astype(float, copy=False))
+    if counts.format == "csr":
+        return sparse.csr_array((counts.data.astype(float), counts.indices, counts.indptr), counts.shape)
+    entries = counts.tocoo()
+    return sparse.csr_array((entries.data.astype(float), entries.coords), counts.shape)
+
+
 def _read_only(values: NDArray[Any], dtype: type) -> NDArray[Any]:
     # Compiled code trusts these arrays, so they must stay as they were when checked.
     frozen: NDArray[Any] = np.ascontiguousarray(values, dtype)
@@ -77,6 +114,19 @@ def _read_only(values: NDArray[Any], dtype: type) -> NDArray[Any]:
         frozen = frozen.copy()
     frozen.flags.writeable = False
     return frozen
+
+
+def _require_comparable(known: tuple[Token, ...], new: tuple[Token, ...]) -> None:
+    if isinstance(new, _Positions):
+        raise InputError(
+            f"The new matrix has {len(new)} unnamed columns, but the fit has {len(known)} types, starting "
+            f"with {known[0]!r}. Give both the same columns, or name the columns with their vocabulary."
+        )
+    if set(map(type, new)).isdisjoint(map(type, known)):
+        raise InputError(
+            f"The new documents have types such as {new[0]!r}, but the fit has types such as {known[0]!r}. "
+            "Give both as words, or both as numbers."
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,22 +182,16 @@ class Tokens:
     @classmethod
     def from_matrix(cls, counts: Any, vocabulary: Iterable[Token] | None = None) -> Self:
         """From a documents x types matrix of counts, sparse or dense."""
-        from scipy import sparse
-
-        if vocabulary is None:
-            vocabulary = getattr(counts, "columns", None)
-        elif isinstance(vocabulary, Mapping):  # CountVectorizer's vocabulary_, which is not in column order
-            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
         try:
-            matrix = sparse.csr_array(counts if sparse.issparse(counts) else np.asarray(counts), dtype=float)
-            _, n_types = matrix.shape
+            matrix = _counts(counts)
         except (TypeError, ValueError) as error:
             raise InputError(f"Expected a documents x types matrix of counts: {error}.") from None
         bad = matrix.data[(matrix.data < 0) | (matrix.data != np.round(matrix.data))]
         if bad.size:
             raise InputError(f"Counts must be whole numbers, 0 or more, not {bad[0]}. TF-IDF is not a count.")
         _check_size(matrix.data.sum())
-        types = tuple(range(n_types) if vocabulary is None else vocabulary)
+        n_types = matrix.shape[1]
+        types = _column_types(counts, vocabulary, n_types)
         if len(types) != n_types:
             raise InputError(f"The matrix has {n_types} columns, but the vocabulary {len(types)} types.")
         repeats = matrix.data.astype(np.int64)
@@ -198,6 +242,8 @@ class Tokens:
         """`other` in this vocabulary. Tokens of other types are skipped, and counted in `unseen`."""
         if other.vocabulary is self.vocabulary or other.vocabulary == self.vocabulary:
             return other
+        if self.n_types and other.n_types:
+            _require_comparable(self.vocabulary, other.vocabulary)
         index = _Vocabulary.of(self.vocabulary).ids
         new_ids = np.array([index.get(token, -1) for token in other.vocabulary], np.int32)
         known = other.keep((new_ids >= 0)[other.ids])
@@ -301,7 +347,11 @@ class Corpus:
     def align(self, other: "Corpus") -> "Corpus":
         """`other` in this corpus's vocabularies; each side's ``unseen`` counts what was skipped."""
         other = as_corpus(other)
-        return Corpus(self.words.align(other.words), self.tags.align(other.tags))
+        return Corpus(self.words.align(other.words_for(self)), self.tags.align(other.tags))
+
+    def words_for(self, fitted: "Corpus") -> Tokens:
+        """The words to hold against a fit's vocabulary. Documents from a file are split as the fit's were."""
+        return self.words
 
     def encode(self, words: Documents | None = None, tags: Documents | None = None) -> "Corpus":
         """New documents in this corpus's vocabularies, as by :meth:`align`."""

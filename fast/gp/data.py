@@ -1,6 +1,7 @@
 """The user's arrays and DataFrames as checked float64 arrays, and the limits on their size."""
 
-from datetime import date
+from dataclasses import dataclass, field
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -11,38 +12,60 @@ from kensan.inputs.errors import InputError
 type Array = NDArray[np.float64]
 type Names = tuple[str, ...] | None
 
+KINDS = NUMBERS, DATES, DURATIONS = "numbers", "dates", "durations"
 #: Squares and products of larger numbers would overflow.
 LARGEST = 1e150
 
 
-def inputs(x: Any, label: str = "x") -> tuple[Array, Names]:
-    """``x`` as an n x p matrix, with its column names if it is a DataFrame that has some."""
-    names = None
-    if hasattr(x, "columns") and len(x.columns):
-        if len(set(x.columns)) < len(x.columns):
-            raise InputError(f"{label} has two columns of the same name.")
-        if all(isinstance(name, str) for name in x.columns):
-            names = tuple(x.columns)
-        matrix = np.column_stack([_numbers(x[name], f"Column {name!r} of {label}") for name in x.columns])
-    else:
-        matrix = _numbers(x, label)
+@dataclass(frozen=True)
+class Columns:
+    """What a model remembers of its inputs, to hold new ones against."""
+
+    names: Names = None
+    #: One of ``KINDS`` for each column, or None to take any.
+    kinds: tuple[str, ...] | None = None
+    #: How the columns were read from a file, as JSON. A DataFrame from ``read_table`` brings it along.
+    layout: str | None = field(default=None, repr=False)
+
+
+def inputs(x: Any, label: str = "x") -> tuple[Array, Columns]:
+    """``x`` as an n x p matrix, and what its columns were."""
+    if labels := _labels(x, label):
+        vectors, kinds = zip(
+            *(_converted(x[given], f"Column {given!r} of {label}") for given in labels.values()), strict=True
+        )
+        return np.column_stack(vectors), Columns(tuple(labels), kinds, getattr(x, "attrs", {}).get("kensan"))
+    matrix, kind = _converted(x, label)
     if matrix.ndim < 2:
         matrix = matrix.reshape(-1, 1)
     if matrix.ndim > 2 or matrix.shape[1] == 0:
         raise InputError(f"{label} must have shape (n,) or (n, p) with p ≥ 1, not {matrix.shape}.")
-    return matrix, names
+    return matrix, Columns(None, (kind,) * matrix.shape[1])
 
 
-def inputs_like(x: Any, n_inputs: int, names: Names, label: str) -> Array:
-    """Further inputs for a model that has seen some. A DataFrame's columns are matched by name."""
-    if names and hasattr(x, "columns"):
-        if missing := [name for name in names if name not in x.columns]:
+def inputs_like(x: Any, n_inputs: int, seen: Columns, label: str) -> Array:
+    """Further inputs for a model that has seen some. A DataFrame's columns are matched by their labels."""
+    if seen.names and (labels := _labels(x, label)):
+        if missing := [name for name in seen.names if name not in labels]:
             raise InputError(f"{label} lacks the column(s) {missing}.")
-        x = x[list(names)]
-    matrix, _ = inputs(x, label)
+        x = x[[labels[name] for name in seen.names]]
+    matrix, given = inputs(x, label)
     if matrix.shape[1] != n_inputs:
         raise InputError(f"{label} must have shape (n, {n_inputs}) like the data, not {np.shape(x)}.")
+    if seen.kinds and given.kinds != seen.kinds and len(matrix):
+        for name, old, new in zip(seen.names or range(n_inputs), seen.kinds, given.kinds or (), strict=True):
+            if old != new:
+                raise InputError(f"Column {name!r} of {label} holds {new}, but the model was given {old}.")
     return matrix
+
+
+def _labels(x: Any, label: str) -> dict[str, Any]:
+    """A DataFrame's column labels, each under its spelling as text."""
+    given = getattr(x, "columns", ())
+    labels = {str(each): each for each in given}
+    if len(labels) < len(given):
+        raise InputError(f"{label} has two columns of the same name.")
+    return labels
 
 
 def outputs(y: Any, n: int) -> Array:
@@ -103,18 +126,36 @@ def require_memory(n_floats: float, what: str, advice: str) -> None:
 
 
 def _numbers(values: Any, label: str) -> Array:
-    """Finite float64 values. Dates and times become seconds since 1970 (UTC), and durations seconds."""
+    return _converted(values, label)[0]
+
+
+def _times(objects: NDArray[np.object_]) -> NDArray[Any]:
+    """An array of dates, or of durations, in NumPy's own type for them. Any other array stays as it is."""
+    types = set(map(type, objects.flat))
+    dates = {each for each in types if issubclass(each, date | np.datetime64)}
+    durations = {each for each in types if issubclass(each, timedelta | np.timedelta64)}
+    if not dates | durations:
+        return objects
+    if types not in (dates, durations):
+        raise TypeError("it mixes dates or durations with other values, which only a DataFrame can do")
+    import pandas as pd
+
+    if dates:
+        return pd.to_datetime(objects.ravel(), utc=True).to_numpy("datetime64[us]").reshape(objects.shape)
+    return pd.to_timedelta(objects.ravel()).to_numpy().reshape(objects.shape)
+
+
+def _converted(values: Any, label: str) -> tuple[Array, str]:
+    """Finite floats, and their kind. Dates become seconds since 1970 (UTC), and durations seconds."""
     try:
         if getattr(getattr(values, "dtype", None), "tz", None):
             values = values.to_numpy("datetime64[us]")
-        array = np.asarray(values)
-        if array.dtype == object and array.size and all(isinstance(item, date) for item in array.flat):
-            import pandas as pd
-
-            array = pd.to_datetime(array.ravel(), utc=True).to_numpy("datetime64[us]").reshape(array.shape)
+        array, kind = np.asarray(values), NUMBERS
+        if array.dtype == object:
+            array = _times(array)
         if array.dtype.kind in "mM":
-            since = array - np.datetime64(0, "s") if array.dtype.kind == "M" else array
-            array = since / np.timedelta64(1, "s")
+            kind = DATES if array.dtype.kind == "M" else DURATIONS
+            array = (array - np.datetime64(0, "s") if kind == DATES else array) / np.timedelta64(1, "s")
         if array.dtype.kind not in "biufO":
             raise TypeError("it holds complex numbers" if array.dtype.kind == "c" else "it holds text")
         array = array.astype(np.float64, copy=False)
@@ -127,4 +168,4 @@ def _numbers(values: Any, label: str) -> Array:
         value = np.atleast_1d(array)[tuple(first)]
         found = "a missing value (NaN)" if np.isnan(value) else f"{value} (the limit is ±{LARGEST:g})"
         raise InputError(f"{label} has {found}" + (f" at row {first[0]}." if array.ndim else "."))
-    return array
+    return array, kind

@@ -51,8 +51,8 @@ class GaussianProcess(Description):
 
     def prior(self, x: Any, covariance: bool = False) -> Prediction:
         """The distribution of f before any data."""
-        x, names = data.inputs(x)
-        kernel = self.covariance(x, names)
+        x, columns = data.inputs(x)
+        kernel = self.covariance(x, columns.names)
         points = kernel.points(x)
         mean = np.zeros(len(x)) + mean_functions.values(self.mean.for_inputs(x.shape[1]), x)
         if covariance:

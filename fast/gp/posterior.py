@@ -38,12 +38,20 @@ class Posterior[Model: Description]:
     log_marginal_likelihood: float
     jitter: float
     n_observations: int
-    input_names: data.Names
+    columns: data.Columns
     optimisation: Optimisation | None
 
     #: The points that predictions are made from: the data, or the inducing points.
     _support: Array = field(repr=False)
     _predictor: Predictor = field(repr=False)
+
+    @property
+    def input_names(self) -> data.Names:
+        return self.columns.names
+
+    def in_seconds(self) -> Self:
+        """The same posterior, taking plain numbers of seconds where it was given dates or durations."""
+        return replace(self, columns=replace(self.columns, kinds=None))
 
     def predict_mean(self, x_new: Any) -> Array:
         """The mean alone, in O(n) a point where the variance takes O(n²)."""
@@ -96,12 +104,11 @@ class Posterior[Model: Description]:
         from kensan.fast.gp.plots import plot_posterior
 
         grid, y = None if x_new is None else self._new_inputs(x_new), getattr(self, "y", None)
-        return plot_posterior(
-            self.predict_latent, self._support, y, self.input_names, grid, column, draws, seed, ax
-        )
+        predict = self.in_seconds().predict_latent
+        return plot_posterior(predict, self._support, y, self.input_names, grid, column, draws, seed, ax)
 
     def _new_inputs(self, x: Any, label: str = "x_new") -> Array:
-        return data.inputs_like(x, self._support.shape[1], self.input_names, label)
+        return data.inputs_like(x, self._support.shape[1], self.columns, label)
 
     def _mean(self, x_new: Array, deviation: Array) -> Array:
         return means.values(self.model.mean, x_new) + deviation
@@ -136,7 +143,7 @@ class ExactPosterior(Posterior):
         x, y = data.frozen(np.vstack([self.x, x])), data.frozen(np.append(self.y, y))
         require_exact_fits(len(y))
         solver = self._solver.extended(x, y - means.values(model.mean, x), model.noise_variance)
-        summary = (model, solver.value, solver.jitter, len(y), self.input_names, None)
+        summary = (model, solver.value, solver.jitter, len(y), self.columns, None)
         return type(self)(*summary, x, solver.predictor(), y, solver)
 
 
@@ -154,7 +161,7 @@ class InducingPosterior(Posterior):
 
 def posterior_of(problem: Problem, optimisation: Optimisation | None = None) -> Posterior:
     solver = problem.solve()
-    summary = (problem.model, solver.value, solver.jitter, len(problem.y), problem.names, optimisation)
+    summary = (problem.model, solver.value, solver.jitter, len(problem.y), problem.columns, optimisation)
     if isinstance(solver, InducingSolver):
         return InducingPosterior(*summary, data.frozen(solver.inducing), solver.predictor())
     assert isinstance(solver, ExactSolver)

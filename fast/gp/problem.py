@@ -19,11 +19,12 @@ class Problem:
     """The free positive parameters are the kernel's, then the noise variance, as in ``model.layout``."""
 
     def __init__(
-        self, model: Description, x: Any, y: Any, inducing: Any = None, names: data.Names = None
+        self, model: Description, x: Any, y: Any, inducing: Any = None, columns: data.Columns | None = None
     ) -> None:
         self.model = model
-        self.x, own_names = data.inputs(x)
-        self.names = names or own_names
+        self.x, self._given = data.inputs(x)
+        self.columns = columns or self._given
+        self.names = self.columns.names
         n, n_inputs = self.x.shape
         self.y = data.outputs(y, n)
         self.noise = data.noise_for(model.noise_variance, n)
@@ -40,13 +41,13 @@ class Problem:
         if is_count := isinstance(inducing, Integral | float):
             m = min(whole_number("inducing", inducing, 1), len(self.x))
         else:
-            inducing = data.inputs_like(inducing, self.x.shape[1], self.names, "inducing")
+            inducing = data.inputs_like(inducing, self.x.shape[1], self._given, "inducing")
             m = whole_number("The number of inducing points", len(inducing), 1)
         data.require_memory(10 * m**2, f"A GP on {m:,} inducing points", "Use fewer.")
         return choose(self.x, m) if is_count else inducing
 
     def with_model(self, model: Description) -> Self:
-        return type(self)(model, self.x, self.y, self.inducing, self.names)
+        return type(self)(model, self.x, self.y, self.inducing, self.columns)
 
     def subsample(self, rows: Any) -> Self:
         part = copy(self)

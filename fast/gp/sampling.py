@@ -174,7 +174,7 @@ def sample(
         whole_number("chains", chains, 1),
     )
     problem = Problem(
-        problem.model, data.frozen(problem.x), data.frozen(problem.y), problem.inducing, problem.names
+        problem.model, data.frozen(problem.x), data.frozen(problem.y), problem.inducing, problem.columns
     )
     if problem.inducing is None:
         require_exact_fits(len(problem.y), matrices=chains)

@@ -24,6 +24,7 @@ def to_state(posterior: Posterior) -> tuple[dict[str, Any], dict[str, Array]]:
     settings = {
         "model": posterior.model.to_json(),
         "input_names": posterior.input_names and list(posterior.input_names),
+        "input_kinds": posterior.columns.kinds and list(posterior.columns.kinds),
         "optimisation": ended and asdict(ended) | {"at_bounds": list(ended.at_bounds)},
     }
     if isinstance(posterior, ExactPosterior):
@@ -44,9 +45,10 @@ def from_state(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Poster
         model = GaussianProcess.from_json(settings["model"])
         support, _ = data.inputs(arrays["inducing" if "inducing" in arrays else "x"])
         names = _names(settings["input_names"], support.shape[1])
+        columns = data.Columns(names, _kinds(settings.get("input_kinds"), support.shape[1]))
         ended = settings["optimisation"] and _optimisation(**settings["optimisation"])
         if "inducing" not in arrays:
-            return posterior_of(Problem(model, support, arrays["y"], names=names), ended or None)
+            return posterior_of(Problem(model, support, arrays["y"], columns=columns), ended or None)
 
         m = len(support)
         weights = data.outputs(arrays["weights"], m).copy()
@@ -58,7 +60,7 @@ def from_state(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Poster
     kernel = model.covariance(support, names)
     model.mean.for_inputs(support.shape[1])
     predictor = CholeskyPredictor(kernel, kernel.points(support), weights, factors)
-    return InducingPosterior(model, bound, 0.0, n, names, ended or None, data.frozen(support), predictor)
+    return InducingPosterior(model, bound, 0.0, n, columns, ended or None, data.frozen(support), predictor)
 
 
 def _names(names: Any, n_inputs: int) -> data.Names:
@@ -68,6 +70,12 @@ def _names(names: Any, n_inputs: int) -> data.Names:
     ):
         raise InputError(f"The saved GP is damaged: {names!r:.80} does not name {n_inputs} inputs.")
     return None if names is None else tuple(names)
+
+
+def _kinds(kinds: Any, n_inputs: int) -> tuple[str, ...] | None:
+    if kinds is not None and not (set(kinds) <= set(data.KINDS) and len(kinds) == n_inputs):
+        raise InputError(f"The saved GP is damaged: {kinds!r:.80} are not the kinds of {n_inputs} inputs.")
+    return None if kinds is None else tuple(kinds)
 
 
 def _optimisation(converged: Any, message: Any, evaluations: Any, at_bounds: Any) -> Optimisation:

@@ -256,7 +256,7 @@ class TopicFit:
 
     def predict_tags(self, corpus: Corpus, n: int = 5, sweeps: int = 100, *, seed: int = 0) -> "pd.DataFrame":
         """Each new document's `n` likeliest tags, from its words alone: document, rank, tag, probability."""
-        untagged = Corpus(as_corpus(corpus).words, Tokens.empty(corpus.n_documents))
+        untagged = Corpus(as_corpus(corpus).words_for(self.corpus), Tokens.empty(corpus.n_documents))
         return self.infer(untagged, sweeps, seed=seed).top_tags(n)
 
     def held_out(
@@ -297,8 +297,9 @@ class TopicFit:
         settings.check_storage(self.corpus)
         interval = math.inf if checkpoint is None else checkpoint_seconds
         fit, saved = replace(self, settings=settings), time.monotonic()
+        tokens = Corpus(fit.corpus.words, fit.corpus.tags)  # workers have no use for a file's text
         stages = run_stages(
-            fit.corpus, fit.model.n_topics, fit.model.learned, settings, fit.snapshot, executor, interval
+            tokens, fit.model.n_topics, fit.model.learned, settings, fit.snapshot, executor, interval
         )
         del self  # else the first assignments would stay in memory to the end
         try:

@@ -23,7 +23,7 @@ def summarise(fit: Posterior, table: Table, source: str) -> Summary:
         facts["log_marginal_likelihood"] = fit.log_marginal_likelihood
     else:
         assert isinstance(fit, InducingPosterior)
-        check, prefix = fit.predict_observed(table.x), "training"
+        check, prefix = fit.predict_observed(table.frame), "training"
         facts |= {"inducing_points": len(fit.inducing), "log_likelihood_bound": fit.log_marginal_likelihood}
     lower, upper = check.interval(0.95)
     facts |= {

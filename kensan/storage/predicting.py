@@ -81,7 +81,7 @@ def gp_answers(posterior: Posterior, x: pd.DataFrame) -> pd.DataFrame:
     known = x.dropna().set_axis(posterior.input_names or x.columns, axis="columns")
     if len(known) < len(x):
         _log.warning("%d of %d rows lack an input, and get no prediction.", len(x) - len(known), len(x))
-    latent, noise = posterior.predict_latent(known), posterior.model.noise_variance
+    latent, noise = posterior.in_seconds().predict_latent(known), posterior.model.noise_variance
     if not isinstance(noise, float):
         _log.warning("The model has a noise variance for each point, so a new observation's is not known.")
         noise = np.nan

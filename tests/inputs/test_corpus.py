@@ -115,3 +115,42 @@ def test_a_corpus_that_has_encoded_documents_is_sent_no_larger():
     corpus.encode([["c", "z"]])
     assert pickle.dumps(corpus) == before
     assert pickle.loads(before).encode([["c", "z"]]).words.ids.tolist() == [2]
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "csc", "bsr"])
+@pytest.mark.parametrize(("dtype", "count"), [(np.uint8, 150), (np.int8, 100), (bool, 1)])
+def test_repeated_entries_add_up_whatever_their_type(form, dtype, count):
+    data = np.full(2, count, dtype)
+    layout = (data, ([0, 0], [0, 0])) if form == "coo" else (data, [0, 0], [0, 2])
+    layout = (data.reshape(2, 1, 1), *layout[1:]) if form == "bsr" else layout
+    matrix = getattr(sparse, f"{form}_array")(layout, shape=(1, 1))
+    assert len(Corpus.from_matrices(matrix).words) == 2 * count
+    assert matrix.data.ravel().tolist() == [count, count]
+
+
+@pytest.mark.parametrize("counts", [np.ma.masked_equal([[1, 9]], 9), [[1 + 2j]], np.array([[1]], "m8[s]")])
+def test_what_is_not_a_count_is_not_made_one(counts):
+    with pytest.raises(InputError, match="matrix of counts"):
+        Corpus.from_matrices(counts)
+
+
+def test_a_dict_names_the_columns_either_way_round():
+    for vocabulary in {"z": 0, "a": 1}, {1: "a", 0: "z"}:
+        assert spelled(Corpus.from_matrices([[2, 1]], word_vocabulary=vocabulary).words) == [["z", "z", "a"]]
+    for vocabulary in {"z": 5, "a": 9}, {"z", "a"}:
+        with pytest.raises(InputError, match="vocabulary"):
+            Corpus.from_matrices([[2, 1]], word_vocabulary=vocabulary)
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array])
+def test_unnamed_columns_must_be_the_fits(form):
+    def unnamed(n_words, n_tags=3):
+        return Corpus.from_matrices(form(np.ones((1, n_words))), form(np.ones((1, n_tags))))
+
+    assert len(unnamed(20).align(unnamed(20)).words) == 20
+    named = Corpus.from_tokens([list("abc")])
+    for fitted, new in (unnamed(20), unnamed(30)), (unnamed(20), unnamed(20, 2)), (named, unnamed(3)):
+        with pytest.raises(InputError, match="unnamed columns"):
+            fitted.align(new)
+    with pytest.raises(InputError, match="both as words"):
+        unnamed(3).align(named)
