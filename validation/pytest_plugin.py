@@ -3,8 +3,11 @@
 Pytest loads this module wherever Kensan is installed, so the checks are imported only when they are used.
 """
 
+import hashlib
+import pickle
 from collections.abc import Callable
-from functools import cache
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -27,7 +30,8 @@ def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -
     false-alarm budget. An inconclusive check fails its test, and a declined one is skipped.
     """
 
-    @cache
+    outcomes: dict[pytest.Config, Report | ProgramError] = {}
+
     def run(config: pytest.Config) -> "Report | ProgramError":
         from kensan.validation.api import check
         from kensan.validation.protocol.messages import ProgramError
@@ -38,12 +42,14 @@ def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -
             return error
 
     @pytest.mark.kensan(model, options)
-    def test(kensan_check: str, pytestconfig: pytest.Config) -> None:
+    def test(kensan_check: str, request: pytest.FixtureRequest) -> None:
         from kensan.validation.core.results import Verdict
         from kensan.validation.reports import wording
 
         __tracebackhide__ = True
-        report = run(pytestconfig)
+        if request.config not in outcomes:
+            outcomes[request.config] = _once_among_workers(partial(run, request.config), request)
+        report = outcomes[request.config]
         if isinstance(report, Exception):
             pytest.fail(str(report) if kensan_check == _EVIDENCE else report.cause, pytrace=False)
         if kensan_check == _EVIDENCE:
@@ -55,6 +61,21 @@ def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -
             pytest.fail(f"{result.verdict}: {wording.account(result)}", pytrace=False)
 
     return test
+
+
+def _once_among_workers[T](run: Callable[[], T], request: pytest.FixtureRequest) -> T:
+    """Under pytest-xdist, the first worker to get here makes the run, and the others read its outcome."""
+    if not hasattr(request.config, "workerinput"):
+        return run()
+    from filelock import FileLock
+
+    shared: Path = request.getfixturevalue("tmp_path_factory").getbasetemp().parent
+    name = f"{request.node.parent.nodeid}::{request.node.originalname}"
+    path = shared / f"kensan-{hashlib.sha256(name.encode()).hexdigest()}"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            path.write_bytes(pickle.dumps(run()))
+        return pickle.loads(path.read_bytes())
 
 
 def _overridden(options: dict[str, Any], config: pytest.Config) -> dict[str, Any]:

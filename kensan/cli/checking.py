@@ -2,7 +2,7 @@
 
 import json
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -69,7 +69,7 @@ def check(
     """
     from kensan.validation import api
 
-    files = check_outputs({"--json": json_file, "--junit": junit_file, "--html": html_file}, command)
+    files = _fresh_reports(json_file, junit_file, html_file, command)
     run = partial(api.check, model, command, seed=seed, thorough=thorough, timeout=timeout)
     _run_and_report(partial(run, false_alarm_rate=false_alarm_rate), files)
 
@@ -104,13 +104,13 @@ def validate(
 
     Exit status: 0 pass; 1 fail; 2 bad usage or bad input; 3 inconclusive.
     """
+    files = _fresh_reports(json_file, junit_file, html_file, [corpus, table])
     if not corpus and any([text, tags, tag_separator, tokenizer]):
         raise InputError("--text, --tags, --tag-separator and --tokenizer need --corpus FILE.")
     if not table and any([target, inputs, decimal, date_order, drop_missing]):
         raise InputError("--target, --input, --decimal, --date-order and --drop-missing need --table FILE.")
     if table and target is None:
         raise InputError("--table needs --target COLUMN, the column to predict.")
-    files = check_outputs({"--json": json_file, "--junit": junit_file, "--html": html_file}, [corpus, table])
     documents = data = None
     if corpus:
         from kensan.inputs.readers.corpora import read_corpus
@@ -151,14 +151,27 @@ def cases(model: Model) -> None:
     typer.echo(f'{{"protocol": {PROTOCOL_VERSION}, "model": {json.dumps(model)}, "cases": [\n{lines}\n]}}')
 
 
+def _fresh_reports(
+    json_file: Path | None,
+    junit_file: Path | None,
+    html_file: Path | None,
+    inputs: Sequence[str | Path | None],
+) -> dict[str, Path]:
+    """However this run ends, CI must not find the report of an earlier one."""
+    files = check_outputs({"--json": json_file, "--junit": junit_file, "--html": html_file}, inputs)
+    for path in filter(Path.is_file, files.values()):
+        path.write_bytes(b"")
+    return files
+
+
 def _run_and_report(run: Callable[..., "Report"], files: dict[str, Path]) -> NoReturn:
     from kensan.validation.reports import terminal
 
     try:
         with terminal.showing_progress() as progress:
             report = run(progress=progress)
-    except ProgramError as error:
-        _write(error, files)  # Or CI would show the report of an earlier run.
+    except Exception as error:
+        _write(error if isinstance(error, ProgramError) else ProgramError(str(error) or repr(error)), files)
         raise
     try:
         terminal.show(report)

@@ -60,7 +60,17 @@ def test_bad_options_are_refused_before_the_run(tmp_path, options, cause):
     run = kensan("check", "lda", *options, "--", "touch", "started")
     assert run.exit_code == 2
     assert cause in run.stderr
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "started").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["validate", "--corpus", "gone.csv"], ["validate", "--target", "y"], ["check", "ldq", "true"]],
+)
+def test_no_earlier_report_outlives_a_run_that_broke(tmp_path, arguments):
+    (tmp_path / "r.xml").write_text("all passed")
+    assert kensan(*arguments, "--junit", "r.xml").exit_code == 2
+    assert "all passed" not in (tmp_path / "r.xml").read_text()
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ test_frozen = as_tests("lda", sample=frozen, log_joint=log_joint)
 test_formulas_only = as_tests("lda", log_joint=log_joint)
 test_broken = as_tests("lda", ["sh", "-c", "echo started >> starts; exit 9"])
 """
+STARTS_OF_ONE_RUN = "started\n"
 
 
 def run_pytest(folder, *options):
@@ -42,7 +43,12 @@ def test_each_check_becomes_a_test_of_one_shared_run(tmp_path):
     assert outcomes["test_frozen[enough-evidence]"] == "passed"
     assert outcomes["test_formulas_only[enough-evidence]"] == "failure"
     assert {outcome for name, outcome in outcomes.items() if "broken" in name} == {"failure"}
-    assert (tmp_path / "starts").read_text() == "started\n"
+    assert (tmp_path / "starts").read_text() == STARTS_OF_ONE_RUN
+
+
+def test_the_workers_of_xdist_share_one_run(tmp_path):
+    assert run_pytest(tmp_path, "-n2", "-k", "broken").returncode == 1
+    assert (tmp_path / "starts").read_text() == STARTS_OF_ONE_RUN
 
 
 def test_the_thorough_option_adds_tests_and_collecting_runs_nothing(tmp_path):

@@ -103,7 +103,7 @@ def test_wrong_answers_are_left_to_the_checks():
         (SAMPLE, {"word_topics": [[1, 2, 2], [2, 1, 1]], "tag_topics": [[1], [2]]}, "1-based"),
         (SAMPLE, ASSIGNMENTS | {"word_topics": [[0, 1, 2], [0, 0, 0]]}, r"word_topics\[0\]\[2\]` is 2"),
         (SAMPLE, ASSIGNMENTS | {"tag_topics": [[0], [-1]]}, "is -1, but topics run from 0 to 1"),
-        (SAMPLE, ASSIGNMENTS | {"tag_topics": [[0], [0.5]]}, "0.5, which is no topic"),
+        (SAMPLE, ASSIGNMENTS | {"tag_topics": [[0], [0.5]]}, "0.5, which is not a whole number"),
         (SAMPLE, ASSIGNMENTS | {"word_topics": [[0, 1, 1]]}, "expected 2 draws x 3 words, got 1 x 3"),
         (SAMPLE, ASSIGNMENTS | {"word_topics": [[[0, 1], [1]]] * 2}, "wrong shape"),
         (SAMPLE, COUNTS | {"topic_word": np.zeros((2, 3, 2))}, "2 topics x 3 word types, got 2 x 3 x 2"),
