@@ -11,6 +11,7 @@ from typing import Any
 
 from kensan.inputs.errors import InputError
 from kensan.validation.core.model import Model
+from kensan.validation.core.relaxations import Relaxations, as_patterns
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.engine import Settings, run_checks
 from kensan.validation.protocol.callables import in_process
@@ -30,6 +31,10 @@ def check(
     seed: int = 0,
     thorough: bool = False,
     false_alarm_rate: float = 0.001,
+    precision: str = "float64",
+    jitter: float = 0.0,
+    tolerate: float = 0.0,
+    skip: str | Sequence[str] = (),
     timeout: float | None = None,
     executor: Executor | None = None,
     progress: Callable[[Result, int], None] | None = None,
@@ -44,15 +49,20 @@ def check(
         check("jtm", sample=sample, log_joint=log_joint)  # one for each task; the others are declined
 
     :param false_alarm_rate: how often, at most, the whole run fails a right implementation.
+    :param precision: ``"float32"`` for a program that computes in single precision.
+    :param jitter: what a GP adds to the diagonal, so that the oracle does too.
+    :param tolerate: an approximate sampler passes if its bias is shown to be under this many posterior sds.
+    :param skip: leave out the checks whose names hold this text, or any of these. ``*`` stands for anything.
     :param timeout: the seconds that a command may take over one reply.
     :param executor: spreads a callable's requests over threads, processes or a cluster.
     :param progress: called with each result as it is reached, and the number of checks.
-    :raises ProgramError: if the implementation crashes or breaks the protocol.
+    :raises ProgramError: if the implementation breaks the protocol, or never answers some task properly.
     """
     start = time.perf_counter()
-    settings = Settings(seed, thorough, false_alarm_rate)
+    relaxations = Relaxations(precision, jitter, tolerate, as_patterns(skip))
+    settings = Settings(seed, thorough, false_alarm_rate, relaxations)
     model = find_model(model)
-    checks = model.checks(thorough)
+    checks = model.chosen_checks(thorough, relaxations)
     if (implementation is None) == (not tasks):
         raise InputError("Give either a command, or one callable, or callables by task such as sample=...")
     answering: Implementation
@@ -75,13 +85,20 @@ def check(
                 progress(result, len(checks))
     except ProgramError as error:
         # A wrong formula is often why a program breaks later, on a harder problem.
-        if failed := next((r for r in results.values() if r.verdict is Verdict.FAIL), None):
+        failures = (result for result in results.values() if result.verdict is Verdict.FAIL)
+        if len(results) < len(checks) and (failed := next(failures, None)):
             error.cause += f"\n\nBefore that, it had failed {failed.name}: {wording.account(failed)}"
         raise
     in_order = tuple(results[each.name] for each in checks)
     seconds = time.perf_counter() - start
     return Report(
-        f"kensan check {model.name}: {subject}", in_order, seed, false_alarm_rate, thorough, seconds
+        f"kensan check {model.name}: {subject}",
+        in_order,
+        seed,
+        false_alarm_rate,
+        thorough,
+        seconds,
+        relaxations,
     )
 
 

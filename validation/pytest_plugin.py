@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 
 #: The last test. Skipped tests look harmless, so it fails when too much was declined for a pass.
 _EVIDENCE = "enough-evidence"
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "seed": {"type": int, "help": "the seed of Kensan's checks"},
+    "thorough": {"action": "store_true", "help": "add Kensan's slow checks"},
+    "precision": {"help": "float32 for a program that computes in single precision"},
+    "jitter": {"type": float, "help": "what the GP adds to the diagonal"},
+    "tolerate": {"type": float, "help": "the bias that a sampler may have, in posterior sds"},
+    "skip": {"action": "append", "help": "leave out the checks whose names match"},
+}
 
 
 def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -> Callable[..., None]:
@@ -53,6 +61,7 @@ def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -
         if isinstance(report, Exception):
             pytest.fail(str(report) if kensan_check == _EVIDENCE else report.cause, pytrace=False)
         if kensan_check == _EVIDENCE:
+            request.node.user_properties += [("kensan", caveat) for caveat in wording.caveats(report)]
             if wording.lacks_evidence(report):
                 pytest.fail(wording.NO_EVIDENCE, pytrace=False)
         elif (result := report[kensan_check]).verdict is Verdict.DECLINED:
@@ -79,24 +88,35 @@ def _once_among_workers[T](run: Callable[[], T], request: pytest.FixtureRequest)
 
 
 def _overridden(options: dict[str, Any], config: pytest.Config) -> dict[str, Any]:
-    given = {name: config.getoption(f"--kensan-{name}") for name in ("seed", "thorough")}
+    given = {name: config.getoption(f"--kensan-{name}") for name in _OPTIONS}
     return options | {name: value for name, value in given.items() if value is not None}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("kensan")
-    group.addoption("--kensan-seed", type=int, help="the seed of Kensan's checks")
-    group.addoption("--kensan-thorough", action="store_true", default=None, help="add Kensan's slow checks")
+    for name, how in _OPTIONS.items():
+        group.addoption(f"--kensan-{name}", default=None, **how)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "kensan: a check made by kensan.validation.as_tests")
 
 
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """Green tests say nothing, so the relaxations in force and what was not reached are told here."""
+    for test in (test for outcome in ("passed", "failed") for test in terminalreporter.getreports(outcome)):
+        for name, caveat in getattr(test, "user_properties", ()):
+            if name == "kensan":
+                terminalreporter.write_line(f"{test.nodeid.partition('[')[0]}: {caveat}")
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "kensan_check" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("kensan")):
+        from kensan.validation.core.relaxations import Relaxations, as_patterns
         from kensan.validation.registry import find_model
 
         model, options = mark.args
-        checks = find_model(model).checks(_overridden(options, metafunc.config).get("thorough", False))
+        options = _overridden(options, metafunc.config)
+        skipping = Relaxations(skip=as_patterns(options.get("skip", ())))
+        checks = find_model(model).chosen_checks(options.get("thorough", False), skipping)
         metafunc.parametrize("kensan_check", [*(check.name for check in checks), _EVIDENCE])

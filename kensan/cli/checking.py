@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
@@ -46,6 +46,17 @@ def check(
     seed: Seed = 0,
     thorough: Thorough = False,
     false_alarm_rate: FalseAlarmRate = 0.001,
+    precision: Annotated[
+        Literal["float64", "float32"], typer.Option(help="The precision in which the program computes.")
+    ] = "float64",
+    jitter: Annotated[float, typer.Option(metavar="X", help="What the GP adds to the diagonal.")] = 0.0,
+    tolerate: Annotated[
+        float,
+        typer.Option(metavar="SD", help="Pass a sampler whose bias is shown to be under SD posterior sds."),
+    ] = 0.0,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Leave out the checks whose names match.")
+    ] = None,
     timeout: Annotated[
         float | None,
         typer.Option(
@@ -71,6 +82,7 @@ def check(
 
     files = _fresh_reports(json_file, junit_file, html_file, command)
     run = partial(api.check, model, command, seed=seed, thorough=thorough, timeout=timeout)
+    run = partial(run, precision=precision, jitter=jitter, tolerate=tolerate, skip=skip or ())
     _run_and_report(partial(run, false_alarm_rate=false_alarm_rate), files)
 
 

@@ -1,6 +1,8 @@
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -10,6 +12,8 @@ from kensan.validation.core.checks import Check
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.model import JTM
 from kensan.validation.protocol.messages import Declined, ProgramError
+from kensan.validation.reports.html import to_html
+from kensan.validation.reports.machine import to_json, to_junit
 
 
 def asks(task, rounds, context):
@@ -17,8 +21,8 @@ def asks(task, rounds, context):
     for _ in range(rounds):
         requests = [{"task": task, "numbers": [float(n)]} for n in context.rng.integers(100, size=5)]
         replies = yield requests
-        if isinstance(replies[0], Declined):
-            return Result(Verdict.DECLINED, replies[0].reason)
+        if declined := [reply for reply in replies if isinstance(reply, Declined)]:
+            return Result(Verdict.DECLINED, declined[0].reason)
     right = all(reply["value"] == asked["numbers"][0] for asked, reply in zip(requests, replies, strict=True))
     return Result(Verdict.PASS if right else Verdict.FAIL, "Echo.", observed=float(replies[0]["value"]))
 
@@ -69,10 +73,45 @@ def test_an_exception_in_a_callable_gives_no_verdict():
     assert caught.value.request["task"] == "jtm.log_joint"
 
 
-def test_a_failure_before_a_crash_is_not_lost():
-    answers = iter([{"value": -1}] * 10)
+def test_a_failure_before_a_broken_protocol_is_not_lost(tmp_path):
+    script = f"""if mkdir {tmp_path}/once; then sed 's/.*/{{"value": -1}}/'; else echo oops; fi"""
     with pytest.raises(ProgramError, match="Before that, it had failed early: Echo"):
-        api.check("jtm", lambda request: next(answers))
+        api.check("jtm", ["sh", "-c", script])
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (lambda: {"value": float("nan")}, "is NaN"),
+        (lambda: {"error": "not positive definite"}, "not positive definite"),
+        (lambda: {}, "`value` is missing"),
+    ],
+)
+def test_breaking_on_one_problem_fails_its_check_and_the_run_goes_on(fault, cause):
+    calls = count()
+    report = api.check("jtm", lambda request: fault() if next(calls) == 2 else echo(request))
+    assert [result.verdict for result in report.results] == [Verdict.FAIL, Verdict.PASS]
+    assert cause in report["late"].summary
+    assert report["late"].request["task"] == "jtm.log_joint"
+
+
+def test_nan_for_every_request_is_a_failure():
+    assert api.check("jtm", log_joint=lambda request: float("nan")).exit_status == 1
+
+
+def test_a_task_that_never_works_hides_no_wrong_answer():
+    report = api.check("jtm", log_joint=lambda request: 1 / 0, value=lambda request: -1.0)
+    assert [result.summary[:5] for result in report.failures] == ["The p", "Echo."]
+
+
+def test_skipped_checks_are_left_out_and_the_report_says_so():
+    report = api.check("jtm", echo, skip="ea*y")
+    assert [result.name for result in report.results] == ["late"]
+    for form in (repr, to_html, to_junit):
+        assert "Relaxed by --skip ea*y." in form(report)
+    assert json.loads(to_json(report))["relaxations"]["skip"] == ["ea*y"]
+    assert api.check("jtm", echo, skip=["late"]).verdict is Verdict.INCONCLUSIVE
 
 
 @pytest.mark.parametrize(
@@ -81,6 +120,13 @@ def test_a_failure_before_a_crash_is_not_lost():
         ({}, "either"),
         ({"implementation": echo, "sample": echo}, "either"),
         ({"predict": echo}, "no task of jtm: these are sample, log_joint"),
+        (
+            {"implementation": echo, "skip": "erly"},
+            "No check matches skip 'erly'. The checks are late, early",
+        ),
+        ({"implementation": echo, "jitter": 1e-6}, "jitter does not apply to the checks of jtm"),
+        ({"implementation": echo, "tolerate": -1}, "0 or more"),
+        ({"implementation": echo, "precision": "half"}, "float64 or float32"),
         ({"sample": 3}, "must be a callable"),
         ({"implementation": []}, "list of strings"),
         ({"implementation": ["run", 3]}, "list of strings"),

@@ -11,7 +11,7 @@ def dialogue(*batches):
     def run(context):
         heard = []
         for batch in batches:
-            heard += yield batch
+            heard += yield [{"task": name} for name in batch]
         return Result(Verdict.PASS, repr(heard), observed=context.rng.random())
 
     return run
@@ -21,8 +21,8 @@ def test_requests_travel_together_and_each_check_hears_its_own_replies():
     rounds = []
 
     def implementation(requests):
-        rounds.append(list(requests))
-        return [request.upper() for request in requests]
+        rounds.append([request["task"] for request in requests])
+        return [name.upper() for name in rounds[-1]]
 
     checks = [Check("long", dialogue(["a", "b"], ["c"]), 3), Check("short", dialogue(["x"]), 1)]
     short, long = run_checks(checks, implementation, Settings(false_alarm_rate=0.004))

@@ -21,7 +21,8 @@ test_frozen = as_tests("lda", sample=frozen, log_joint=log_joint)
 test_formulas_only = as_tests("lda", log_joint=log_joint)
 test_broken = as_tests("lda", ["sh", "-c", "echo started >> starts; exit 9"])
 """
-STARTS_OF_ONE_RUN = "started\n"
+#: The whole batch, and then its first request alone.
+STARTS_OF_ONE_RUN = "started\n" * 2
 
 
 def run_pytest(folder, *options):

@@ -2,16 +2,26 @@
 
 import pkgutil
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from kensan.validation.core.relaxations import Relaxations
 from kensan.validation.core.results import Result
 from kensan.validation.protocol.messages import Reply, Request
 
-#: A check in progress: it yields a batch of requests, is sent their replies, and so on until it has a result.
-type Dialogue = Generator[list[Request], list[Reply], Result]
+#: It yields a batch of requests, is sent their replies, and so on until it has what it returns.
+type Asking[T] = Generator[list[Request], list[Reply], T]
+#: A check in progress.
+type Dialogue = Asking[Result]
+
+
+class Round(NamedTuple):
+    """The requests of all checks that travelled together, less those declined, and the time they took."""
+
+    requests: list[Request]
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,9 @@ class Context:
     rng: np.random.Generator
     level: float
     thorough: bool
+    relaxations: Relaxations = field(default_factory=Relaxations)
+    #: The run's rounds so far, from which a check can size its problems to the program's speed.
+    rounds: list[Round] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

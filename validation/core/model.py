@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from kensan.inputs.errors import InputError
 from kensan.validation.core.checks import Check
+from kensan.validation.core.relaxations import Relaxations
 from kensan.validation.core.variants import Variant
 from kensan.validation.protocol.messages import Answer, Tasks
 
@@ -41,3 +43,12 @@ class Model:
     self_checks: Callable[[bool, Any], list[Part]] | None = None
     #: The keyword under which ``validate`` takes that data.
     data_keyword: str | None = None
+    #: The relaxations that its checks heed, beside ``skip``.
+    relaxations: tuple[str, ...] = ()
+
+    def chosen_checks(self, thorough: bool, relaxations: Relaxations) -> list[Check]:
+        if foreign := [name for name in relaxations.in_force() if name not in (*self.relaxations, "skip")]:
+            raise InputError(f"The option {foreign[0]} does not apply to the checks of {self.name}.")
+        checks = self.checks(thorough)
+        skipped = relaxations.skipped([check.name for check in checks])
+        return [check for check in checks if check.name not in skipped]

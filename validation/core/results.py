@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from kensan.validation.core.relaxations import Relaxations
+
 
 class Verdict(StrEnum):
     """What one check, or a whole run, concludes."""
@@ -56,6 +58,12 @@ class Result:
     #: Known mistakes that explain a failure, best first, each completing "behaves as if ...".
     #: Empty if none does; None if the check has no mistakes to compare with.
     mistakes: tuple[str, ...] | None = None
+    #: Where the fault lies, as far as the evidence shows it without knowing the mistake.
+    where: str | None = None
+    #: The relaxation that would explain a failure, as a sentence that names its option.
+    hint: str | None = None
+    #: What the check could not try, each as a sentence that says how to get it tried.
+    unreached: tuple[str, ...] = ()
     evidence: Margins | Ranks | None = field(default=None, repr=False)
     # The engine fills in the rest from the check.
     name: str = ""
@@ -73,6 +81,7 @@ class Findings:
     false_alarm_rate: float
     thorough: bool
     seconds: float
+    relaxations: Relaxations = field(default_factory=Relaxations)
 
     def __getitem__(self, name: str) -> Result:
         return {result.name: result for result in self.results}[name]

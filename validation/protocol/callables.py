@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 
-from kensan.validation.protocol.messages import Answer, Implementation, ProgramError, Reply, Request, Tasks
+from kensan.validation.protocol.messages import Answer, Broken, Implementation, Reply, Request, Tasks
 from kensan.validation.protocol.replies import verify_reply
 
 
@@ -31,6 +31,6 @@ def _ask(answer: Answer, tasks: Tasks | None, request: Request) -> Reply:
     try:
         reply = answer(own_copy)
     except (Exception, SystemExit) as error:
-        cause = f"The implementation raised {type(error).__name__}.\n{traceback.format_exc(limit=-5)}"
-        raise ProgramError(cause.rstrip(), request) from error
+        cause = f"It raised {traceback.format_exception_only(error)[-1].strip()[:300]}"
+        return Broken(cause, "".join(traceback.format_tb(error.__traceback__, limit=-3)).rstrip())
     return verify_reply(tasks, request, reply) if tasks else reply

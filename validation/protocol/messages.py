@@ -24,6 +24,16 @@ class Declined:
     reason: str
 
 
+@dataclass(frozen=True)
+class Broken(Declined):
+    """The program crashed on this request, or its reply is malformed. The engine fails the check for it."""
+
+    #: The end of its standard error, or of its traceback.
+    log: str = ""
+    #: The reply has the right form, but holds NaN or an infinity.
+    not_finite: bool = False
+
+
 #: Every field as an array of the shape that the request calls for; a GP's ``gradient`` as a dict of them.
 type Reply = dict[str, NDArray[Any] | Any] | Declined
 

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import selectors
 import shlex
 import shutil
@@ -10,15 +11,27 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kensan.inputs.errors import InputError
-from kensan.validation.protocol.messages import ProgramError, Reply, Request, Tasks, encode_request
+from kensan.validation.protocol.messages import (
+    Broken,
+    Declined,
+    ProgramError,
+    Reply,
+    Request,
+    Tasks,
+    encode_request,
+)
 from kensan.validation.protocol.processes import contained
 from kensan.validation.protocol.replies import verify_reply
 
 _LOG_LINES, _LOG_BYTES = 20, 4000
+_MAX_CRASHES, _TRIES_OF_A_TASK = 24, 2
+#: How C, R, Go and others print what is not finite.
+_NOT_FINITE = re.compile(r"[-+]?\b(?:nan(?:\(\w*\))?|na|inf(?:inity)?)(?!\w)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,15 +50,54 @@ DEFAULT_LIMITS = Limits(seconds=120, mebibytes=256)
 THOROUGH_LIMITS = Limits(seconds=1200, mebibytes=1024)
 
 
-@dataclass(frozen=True)
 class Program:
-    """Runs `command`, without a shell, once for each batch of requests."""
+    """Runs `command`, without a shell, once for each batch of requests, and again after a crash."""
 
-    command: tuple[str, ...]
-    tasks: Tasks
-    limits: Limits = DEFAULT_LIMITS
+    def __init__(self, command: tuple[str, ...], tasks: Tasks, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.command, self.tasks, self.limits = command, tasks, limits
+        self._crashes = 0
+        self._replied_to: set[str] = set()
+        #: The crashes of each task, counting only requests that were sent alone.
+        self._crashes_by_task: defaultdict[str, list[Broken]] = defaultdict(list)
 
     def __call__(self, requests: Sequence[Request]) -> list[Reply]:
+        given_up = {
+            task: crashes[0]
+            for task, crashes in self._crashes_by_task.items()
+            if len(crashes) >= _TRIES_OF_A_TASK and task not in self._replied_to
+        }
+        sent = [request for request in requests if request["task"] not in given_up]
+        replies = iter(self._answer(sent) if sent else [])
+        return [given_up.get(request["task"]) or next(replies) for request in requests]
+
+    def _answer(self, requests: Sequence[Request]) -> list[Reply]:
+        """Replies that a program had buffered die with it, so the request that crashed it has to be found."""
+        replies, crash = self._start(requests)
+        self._replied_to.update(request["task"] for request in requests[: len(replies)])
+        if crash is None:
+            return replies
+        self._crashes += 1
+        if len(requests) == 1:
+            if not self._replied_to:
+                raise ProgramError(crash.reason, requests[0], crash.log)
+            self._crashes_by_task[requests[0]["task"]].append(crash)
+            return [crash]
+        first, *others = requests[len(replies) :]
+        if self._crashes > _MAX_CRASHES:
+            return [
+                *replies,
+                crash,
+                *[Declined("not sent, as the program had crashed so often")] * len(others),
+            ]
+        again = self([first])
+        half = 0 if isinstance(again[0], Broken) else len(others) // 2
+        again += self(others[:half]) + self(others[half:])
+        if not any(isinstance(reply, Broken) for reply in again):
+            again[0] = replace(crash, reason=f"{crash.reason} It does so only when sent several requests.")
+        return replies + again
+
+    def _start(self, requests: Sequence[Request]) -> tuple[list[Reply], Broken | None]:
+        """The replies, and the crash if that is why some are missing."""
         transcript = _Transcript(requests, self.tasks, self.limits)
         # A file never fills up as a pipe does, so the program may read and write in any order.
         with tempfile.TemporaryFile() as batch:
@@ -54,7 +106,7 @@ class Program:
             try:
                 with contained(self.command, batch) as (process, kill):
                     _listen(process, kill, transcript)
-                return transcript.finish(process.returncode)
+                return transcript.replies, transcript.finish(process.returncode)
             except OSError as error:
                 raise ProgramError(self._why_not_started(error), requests[0]) from None
             except ProgramError as error:
@@ -118,12 +170,14 @@ class _Transcript:
                 f"{self.progress}. If it is only slow, raise the limit with --timeout."
             )
 
-    def finish(self, status: int) -> list[Reply]:
-        if status < 0:
-            cause = f"was killed by signal {-status} ({signal.strsignal(-status)})"
-            raise ProgramError(f"The program crashed: it {cause} {self.progress}.")
-        if status > 0:
-            raise ProgramError(f"The program crashed: it exited with status {status} {self.progress}.")
+    def finish(self, status: int) -> Broken | None:
+        if status:
+            cause = f"exited with status {status}"
+            if status < 0:
+                cause = f"was killed by signal {-status} ({signal.strsignal(-status)})"
+            if len(self.replies) == len(self.requests):
+                raise ProgramError(f"The program crashed: it {cause} {self.progress}.")
+            return Broken(f"The program crashed: it {cause}.", self.end_of_log())
         if self.line:
             self._end_line()
         if len(self.replies) < len(self.requests):
@@ -131,7 +185,7 @@ class _Transcript:
                 f"Too few replies: the program exited {self.progress}. It must answer every line of its "
                 'standard input, if only with {"unsupported": "why"}.'
             )
-        return self.replies
+        return None
 
     def _end_line(self) -> None:
         reply = _decode(self.line.decode("utf-8-sig", errors="replace"))
@@ -149,7 +203,7 @@ def _decode(line: str) -> object:
             "Only replies belong there; write logs to standard error."
         )
     try:
-        return json.loads(line)
+        return _parse(line)
     except json.JSONDecodeError as error:
         near = line[max(error.pos - 30, 0) : error.pos + 30]
         raise ProgramError(
@@ -158,6 +212,13 @@ def _decode(line: str) -> object:
         ) from None
     except (ValueError, RecursionError):
         raise ProgramError("A reply is nested too deeply, or holds a number that is too long.") from None
+
+
+def _parse(line: str) -> object:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError:
+        return json.loads(_NOT_FINITE.sub("NaN", line))
 
 
 def _listen(process: subprocess.Popen[bytes], kill: Callable[[], None], transcript: _Transcript) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.validation.protocol.messages import Declined, Fields, ProgramError, Reply, Request, Tasks
+from kensan.validation.protocol.messages import Broken, Declined, Fields, Reply, Request, Tasks
 
 #: What each axis runs over, and its length.
 type Axes = list[tuple[str, int]]
@@ -20,16 +20,27 @@ class MalformedError(Exception):
     """What a task's reader raises. Its message completes "Malformed reply: ..."."""
 
 
+class NotFiniteError(MalformedError):
+    pass
+
+
 def verify_reply(tasks: Tasks, request: Request, reply: object) -> Reply:
-    """Turn a decoded reply into fresh int64 and float64 arrays, or raise ``ProgramError``."""
+    """Turn a decoded reply into fresh int64 and float64 arrays, or say why that cannot be done."""
     try:
         if not isinstance(reply, Mapping):
             raise MalformedError(f"it must be an object of named fields, not {reprlib.repr(reply)}")
         if reply.get("unsupported") is not None:
-            return Declined(" ".join(str(reply["unsupported"]).split())[:200])
+            return Declined(_one_line(reply["unsupported"]))
+        if reply.get("error") and isinstance(reply["error"], str):
+            return Broken(f"It reported an error: {_one_line(reply['error'])}")
         return tasks[request["task"]](request, reply)
     except MalformedError as fault:
-        raise ProgramError(f"Malformed reply to {request['task']}: {fault}.", request) from None
+        cause = f"Malformed reply to {request['task']}: {fault}."
+        return Broken(cause, not_finite=isinstance(fault, NotFiniteError))
+
+
+def _one_line(text: object) -> str:
+    return " ".join(str(text).split())[:200]
 
 
 def axes_like(value: Any) -> Axes:
@@ -59,7 +70,7 @@ def _numbers(reply: Fields, name: str, axes: Axes) -> NDArray[Any]:
         if 0 in shape:
             return np.zeros(shape, np.int64)
         if name in reply:
-            raise MalformedError(f"`{name}` is null, which may stand for NaN or an infinity")
+            raise NotFiniteError(f"`{name}` is null, which may stand for NaN or an infinity")
         raise MalformedError(f"`{name}` is missing; {describe_fields(reply)}")
     wanted = " x ".join(f"{length} {axis}" for axis, length in axes) or "a single number"
     try:
@@ -72,7 +83,7 @@ def _numbers(reply: Fields, name: str, axes: Axes) -> NDArray[Any]:
     if array.dtype.kind not in "iuf":
         array = _unbox(name, np.asarray(reply[name], object))
     if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise MalformedError(f"{first_entry(name, array, ~np.isfinite(array))}, but numbers must be finite")
+        raise NotFiniteError(f"{first_entry(name, array, ~np.isfinite(array))}, but numbers must be finite")
     return array.reshape(shape)
 
 
@@ -88,7 +99,8 @@ def _unbox(name: str, objects: NDArray[np.object_]) -> NDArray[np.float64]:
     for index, item in np.ndenumerate(objects):
         if isinstance(item, bool) or not isinstance(item, int | float) or abs(item) > 1e308:
             found = "null, which may stand for NaN" if item is None else reprlib.repr(item)
-            raise MalformedError(f"{_place(name, index)} is {found}, but must be a finite number")
+            fault = NotFiniteError if item is None else MalformedError
+            raise fault(f"{_place(name, index)} is {found}, but must be a finite number")
     return objects.astype(np.float64)
 
 

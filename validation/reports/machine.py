@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import fields
+from dataclasses import asdict, fields
 from importlib.metadata import version
 from typing import Any
 from xml.etree import ElementTree
@@ -25,7 +25,7 @@ def to_json(outcome: Findings | ProgramError) -> str:
         content = {"verdict": "error", "exit_status": 2, "error": error}
     else:
         content = {"verdict": outcome.verdict, "exit_status": outcome.exit_status}
-        content |= _plain_fields(outcome, without="results")
+        content |= _plain_fields(outcome, without="results") | {"relaxations": asdict(outcome.relaxations)}
         content["checks"] = [
             {"name": result.name} | _plain_fields(result, without="evidence") for result in outcome.results
         ]
@@ -60,9 +60,11 @@ def to_junit(outcome: Findings | ProgramError) -> str:
             add(result.name, tag, f"{result.verdict}: {result.summary}", wording.account(result))
         if wording.lacks_evidence(outcome):
             add("enough-evidence", "error", wording.NO_EVIDENCE, wording.NO_EVIDENCE)
+        if caveats := wording.caveats(outcome):
+            ElementTree.SubElement(suite, "system-out").text = "\n".join(caveats)
     for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
-    suite.set("tests", str(len(suite)))
+    suite.set("tests", str(len(suite.findall("testcase"))))
     root = ElementTree.Element("testsuites")
     root.append(suite)
     ElementTree.indent(root)

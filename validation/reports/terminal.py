@@ -34,6 +34,7 @@ def to_text(report: Findings, width: int = 80) -> Text:
             _wrap(reason, width, "Declined: ") + "\n" + _wrap(", ".join(names), width, "  ", "dim")
             for reason, names in wording.declined(report).items()
         ),
+        *(_wrap(note, width, "Not reached: ") for note in wording.unreached(report)),
     ]
     if report:
         main = next(r for r in report.results if r.essential and r.verdict is Verdict.PASS)

@@ -26,9 +26,11 @@ def facts(result: Result) -> list[tuple[str, str]]:
         lines.append(("p-value", f"{p_value} (fails below {result.level:.2g})"))
     if result.verdict is Verdict.PASS:
         lines.append(("would catch", result.detectable))
+    lines.append(("where", result.where))
     if result.mistakes is not None and result.verdict is Verdict.FAIL:
         guesses = [f"behaves as if {mistake}" for mistake in result.mistakes[:3]]
         lines += zip(("mistake", "or", "or"), guesses or ["no known mistake explains this"], strict=False)
+    lines.append(("if intended", result.hint))
     return [(label, text) for label, text in lines if text]
 
 
@@ -65,12 +67,28 @@ def declined(report: Findings) -> dict[str, list[str]]:
     return by_reason
 
 
+def relaxed(report: Findings) -> list[str]:
+    options = " ".join(report.relaxations.options())
+    return [f"Relaxed by {options}."] if options else []
+
+
+def unreached(report: Findings) -> list[str]:
+    return list(dict.fromkeys(note for result in report.results for note in result.unreached))
+
+
+def caveats(report: Findings) -> list[str]:
+    """What a verdict must be read with."""
+    return [
+        printable(line) for line in relaxed(report) + [f"Not reached: {note}" for note in unreached(report)]
+    ]
+
+
 def conclusion(report: Findings) -> list[str]:
     """The sentences that follow the verdict of a run."""
     tally = Counter(result.verdict for result in report.results)
     words = {Verdict.FAIL: "failed", Verdict.PASS: "passed"}
     counts = ", ".join(f"{tally[each]} {words.get(each, each)}" for each in Verdict if tally[each])
-    sentences = [f"{counts} in {report.seconds:.1f} s."]
+    sentences = [f"{counts} in {report.seconds:.1f} s.", *relaxed(report)]
     if report.verdict is Verdict.INCONCLUSIVE:
         sentences.append(NO_EVIDENCE if lacks_evidence(report) else _IN_DOUBT)
     return sentences

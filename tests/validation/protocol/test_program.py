@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from kensan.inputs.errors import InputError
 from kensan.validation.jtm.tasks import TASKS
-from kensan.validation.protocol.messages import Declined, ProgramError
+from kensan.validation.protocol.messages import Broken, Declined, ProgramError
 from kensan.validation.protocol.program import Limits, Program
 
 REQUESTS = [{"protocol": 1, "task": "jtm.log_joint", "number": number} for number in range(2)]
@@ -75,14 +75,13 @@ def test_a_script_that_cannot_be_executed(tmp_path):
 @pytest.mark.parametrize(
     ("script", "cause", "pending"),
     [
-        (f"{REPLY}; exit 7", "crashed: it exited with status 7 after 1 of 2", 1),
+        ("exit 7", "crashed: it exited with status 7", 0),
         (f"{REPLY}; {REPLY}; exit 1", "status 1 after 2 of 2", 1),
         ("""printf '{"val'; kill -SEGV $$""", "killed by signal 11", 0),
         ("echo Loading...", "'Loading...'.*logs to standard error", 0),
         (REPLY, "Too few replies.*after 1 of 2", 1),
         ("""yes '{"value": 1}'""", "Too many replies", 1),
-        (f"""{REPLY}; echo '{{"value": NaN}}'""", "`value` is NaN", 1),
-        ("""echo '{"value": -nan}'""", "not valid JSON.*-nan", 0),
+        ("""echo '{"value": 1,5}'""", "not valid JSON.*1,5", 0),
         ("""printf '{\n"value": 1}\n'""", "one object on one line", 0),
         ("cat /dev/zero", "output limit of 1 MiB", 0),
         ("yes ''", "output limit of 1 MiB", 0),
@@ -96,6 +95,39 @@ def test_misbehaviour_is_named_with_the_request_and_the_log(script, cause, pendi
     assert f'"number":{pending}' in message
     assert "last words" in message.partition("standard error:\n")[2]
     assert len(message) < 1000
+
+
+@pytest.mark.parametrize("spelling", ["NaN", "-nan", "inf", "-Inf", "+Inf", "NA", "-nan(ind)", "null"])
+def test_a_number_that_is_not_finite_spoils_one_reply(spelling):
+    first, second = shell(f"""echo '{{"value": {spelling}}}'; {REPLY}""")(REQUESTS)
+    assert first.not_finite
+    assert second["value"] == 1
+
+
+def crashing(condition, flush):
+    script = (
+        "import json, os, sys\nfor seen, line in enumerate(sys.stdin):\n"
+        f"    n = json.loads(line)['number']\n    if {condition}: os._exit(3)\n"
+        f"    print(json.dumps({{'value': n}}), flush={flush})"
+    )
+    return Program((sys.executable, "-S", "-E", "-c", script), TASKS, PATIENT)
+
+
+@pytest.mark.parametrize("flush", [True, False])
+def test_a_crash_is_put_down_to_its_own_request_and_the_rest_are_answered(flush):
+    replies = crashing("n in (7, 30)", flush)([REQUESTS[0] | {"number": n} for n in range(40)])
+    assert [n for n, reply in enumerate(replies) if isinstance(reply, Broken)] == [7, 30]
+    assert all(reply["value"] == n for n, reply in enumerate(replies) if n not in (7, 30))
+
+
+def test_a_crash_that_needs_earlier_requests_is_not_lost():
+    replies = crashing("seen == 2", flush=True)([REQUESTS[0]] * 3)
+    assert "only when sent several requests" in replies[2].reason
+
+
+def test_a_program_that_keeps_crashing_is_not_started_for_ever():
+    replies = crashing("n > 0", flush=True)([REQUESTS[0] | {"number": n} for n in range(500)])
+    assert "not sent" in replies[-1].reason
 
 
 @pytest.mark.parametrize("script", ["sleep 600", "exec >&- 2>&-; sleep 600", f"{REPLY}; {REPLY}; sleep 600"])
@@ -136,7 +168,7 @@ def test_an_interrupted_run_takes_the_program_with_it(tmp_path, interruption):
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from kensan.validation.protocol.program import Program\n"
-        f"Program(('sh', '-c', 'sleep 600 & sleep 0.2; echo $$ $! > {pids}; wait'), {{}})([{{}}])"
+        f"Program(('sh', '-c', 'sleep 600 & sleep 0.2; echo $$ $! > {pids}; wait'), {{}})([{{'task': ''}}])"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as runner:
         wait_until(lambda: pids.exists() and pids.read_text())
@@ -151,7 +183,7 @@ FRAGMENTS = st.sampled_from([b'{"value":', b"1", b"}", b"\n", b"[" * 100_000, b"
 def test_any_output_gives_replies_or_a_clear_error(tmp_path_factory, output):
     (path := tmp_path_factory.getbasetemp() / "output").write_bytes(output)
     try:
-        assert len(values(Program(("cat", str(path)), TASKS, PATIENT)(REQUESTS))) == 2
+        assert len(Program(("cat", str(path)), TASKS, PATIENT)(REQUESTS)) == 2
     except ProgramError as error:
         assert error.request in REQUESTS
         assert len(str(error)) < 1500

@@ -1,3 +1,4 @@
+import re
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from kensan.validation.gp import tasks as gp
 from kensan.validation.jtm import tasks as jtm
 from kensan.validation.protocol import replies
-from kensan.validation.protocol.messages import Declined, ProgramError
+from kensan.validation.protocol.messages import Broken, Declined
 
 verify_reply = partial(replies.verify_reply, {**jtm.TASKS, **gp.TASKS})
 
@@ -64,8 +65,7 @@ def test_declining():
 def test_tag_fields_are_needed_only_with_tags(reply, left_out, shape, stand_in):
     reply = reply | {left_out: stand_in}
     assert verify_reply(SAMPLE | NO_TAGS, reply)[left_out].shape == shape
-    with pytest.raises(ProgramError, match=left_out):
-        verify_reply(SAMPLE, reply)
+    assert left_out in verify_reply(SAMPLE, reply).reason
 
 
 def test_gamma_is_needed_only_with_tags():
@@ -122,9 +122,9 @@ def test_wrong_answers_are_left_to_the_checks():
     ],
 )
 def test_a_malformed_reply_is_named(asked, reply, cause):
-    with pytest.raises(ProgramError, match=cause) as caught:
-        verify_reply(asked, reply)
-    assert caught.value.request is asked
+    broken = verify_reply(asked, reply)
+    assert isinstance(broken, Broken)
+    assert re.search(cause, broken.reason)
 
 
 JSON = st.recursive(
@@ -148,10 +148,9 @@ def damaged(data, value):
 @given(data=st.data())
 def test_a_damaged_reply_is_read_faithfully_or_refused(asked, right, data):
     reply = damaged(data, right)
-    try:
-        verified = verify_reply(asked, reply)
-    except ProgramError as error:
-        assert error.cause.startswith(f"Malformed reply to {asked['task']}: ")
+    verified = verify_reply(asked, reply)
+    if isinstance(verified, Broken):
+        assert verified.reason.startswith(f"Malformed reply to {asked['task']}: ")
         return
     for parts, given_parts, right_parts in (
         (verified, reply, right),

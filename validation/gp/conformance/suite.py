@@ -1,13 +1,13 @@
 """The checks that ``kensan check gp`` puts a program through."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import permutations
 
 import numpy as np
 
-from kensan.validation.core.checks import Check, Context, Dialogue
+from kensan.validation.core.checks import Asking, Check, Context, Dialogue
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.gp.conformance import themes, verdicts
 from kensan.validation.gp.conformance.cases import Attempt, Case, quantities
@@ -15,7 +15,7 @@ from kensan.validation.gp.conformance.diagnosis import explain
 from kensan.validation.gp.conformance.shrinking import clear_failures, shrink
 from kensan.validation.gp.conformance.themes import Themes
 from kensan.validation.gp.problem import LIKELIHOOD, PREDICT, Problem
-from kensan.validation.protocol.messages import Declined, Reply, Request
+from kensan.validation.protocol.messages import Declined
 
 #: How often one check starts the program, shrinking included.
 MAX_ROUNDS = 4
@@ -23,7 +23,6 @@ THOROUGH_REPEATS = 3
 _FIRST = "a first request"
 
 type Stage = Callable[[], Themes]
-type Asking[T] = Generator[list[Request], list[Reply], T]
 
 
 def checks(thorough: bool) -> list[Check]:
