@@ -9,7 +9,9 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import get_cython_function_address
+
+from kensan.fast.compiled.llvm import Code, instruction
 
 PLAIN, TRANSPOSED, LOWER, LEFT, NOT_UNIT = map(ord, "NTLLN")
 
@@ -19,19 +21,19 @@ def _routine(library: str, name: str) -> Any:
     symbol = f"kensan_{name}"
     binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    @instruction(lambda arguments: types.void(arguments))
+    def routine(code: Code, arguments: Any) -> None:
         # On a little-endian processor a 64-bit integer also serves as a narrower one, or as a letter.
-        pointers = []
-        for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True):
+        builder, pointers = code.builder, []
+        for kind, value in zip(code.types[arguments], cgutils.unpack_tuple(builder, arguments), strict=True):
             if isinstance(kind, types.Array):
-                array = context.make_array(kind)(context, builder, value)
+                array = code.context.make_array(kind)(code.context, builder, value)
                 pointers.append(array.data)
                 value = builder.sdiv(builder.extract_value(array.strides, 0), array.itemsize)
             pointers.append(cgutils.alloca_once_value(builder, value))
-        prototype = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
-        builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), pointers)
+        code.call(symbol, ir.VoidType(), *pointers)
 
-    return intrinsic(lambda _, arguments: (types.void(arguments), lower))
+    return routine
 
 
 dgemm = _routine("blas", "dgemm")

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.compiled.jit import inlined
-from kensan.fast.compiled.vectors import WIDTH, at, filled, lane_numbers, load, store
+from kensan.fast.compiled.memory import at, load, store
+from kensan.fast.compiled.vectors import WIDTH, filled, lane_numbers
 
 #: 16 generators side by side: their four words of state, then a vector of output and how much of it is used.
 type Stream = NDArray[np.uint64]

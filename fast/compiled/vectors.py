@@ -1,24 +1,34 @@
-"""Raw pointers and vectors of 16 numbers for Numba.
+"""Vectors of 16 numbers, with which formulas in compiled code read as they would for one number.
 
-The vectors are LLVM's own, which it splits to fit whatever registers the processor has. A set of a vector's
-lanes is the bits of an integer. Nothing here checks bounds: inputs are validated before they get this far.
+Numba vectorises neither ``exp`` nor short loops. These vectors are LLVM's own, which it splits to fit
+the processor's registers. A comparison gives the set of lanes where it holds, as the bits of an integer.
 """
 
 import operator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic as numba_intrinsic
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, type_callable
 
-from kensan.fast.compiled.jit import INLINED_OPTIONS, Decorator
+from kensan.fast.compiled.llvm import (
+    FLOATS,
+    INT32,
+    INTEGERS,
+    MASK,
+    WIDTH,
+    Code,
+    VectorType,
+    instruction,
+    lower,
+    suffix,
+)
 
-WIDTH = 16
-intrinsic: Decorator = numba_intrinsic
-
-_INT32, _MASK = ir.IntType(32), ir.VectorType(ir.IntType(1), WIDTH)
+#: Annotates a vector, which exists only in compiled code.
+type Vector = Any
 
 
 def padded(size: Any, multiple: int = WIDTH) -> Any:
@@ -26,262 +36,129 @@ def padded(size: Any, multiple: int = WIDTH) -> Any:
     return (size + multiple - 1) // multiple * multiple
 
 
-class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Vector({dtype})")
+def _common(*kinds: Any) -> VectorType:
+    """The first vector of floats; or else float32, if a number is a float; or else the first vector."""
+    vectors = [kind for kind in kinds if isinstance(kind, VectorType)]
+    floats = [vector for vector in vectors if isinstance(vector.dtype, types.Float)]
+    return (floats + [FLOATS for kind in kinds if isinstance(kind, types.Float)] + vectors)[0]
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), WIDTH))
+def _alike(code: Code, *arguments: Any) -> list[Any]:
+    common = _common(*(code.types[argument] for argument in arguments))
+    return [code.convert(argument, common) for argument in arguments]
 
 
-FLOATS, INTEGERS = Vector(types.float32), Vector(types.int32)
+def _arithmetic(name: str, code: Code, *arguments: Any) -> Any:
+    if isinstance(code.returns.dtype, types.Integer):
+        return getattr(code.builder, name)(*_alike(code, *arguments))
+    # Only float64 may fuse a product with a sum: in float32, compensated sums count on each rounding.
+    flags = ["contract"] if code.returns.dtype == types.float64 else []
+    return getattr(code.builder, "f" + name)(*_alike(code, *arguments), flags=flags)
 
 
-def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
-def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, WIDTH)(lanes))
-
-
-def load_vector(builder: Any, pointer: Any, element: Any) -> Any:
-    return builder.load(builder.bitcast(pointer, ir.VectorType(element, WIDTH).as_pointer()), align=1)
-
-
-def _shift_up(builder: Any, vector: Any, shift: int) -> Any:
-    """Move each value `shift` lanes up, and fill with zeros."""
-    return shuffle(builder, vector.type(None), vector, list(range(WIDTH - shift, 2 * WIDTH - shift)))
-
-
-def _to_bits(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
-
-
-def _convert(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
-    """A number copied to every lane, or a vector converted lane by lane."""
-    vector = context.get_value_type(target)
-    if not isinstance(source, Vector):
-        first = builder.insert_element(
-            vector(None), context.cast(builder, value, source, target.dtype), _INT32(0)
-        )
-        return shuffle(builder, first, first, [0] * WIDTH)
-    if value.type == vector:
-        return value
-    if target == FLOATS:
-        return (builder.fptrunc if source.dtype == types.float64 else builder.sitofp)(value, vector)
-    return (builder.zext if source.dtype.bitwidth < target.dtype.bitwidth else builder.trunc)(value, vector)
-
-
-def _common(*operands: Any) -> Vector:
-    """float32 if any operand is a float; otherwise the type of the first vector."""
-    if any(isinstance(getattr(operand, "dtype", operand), types.Float) for operand in operands):
-        return FLOATS
-    return next(operand for operand in operands if isinstance(operand, Vector))
-
-
-def _lanewise(operands: tuple[Any, ...], emit: Any, returns: Any = None) -> Any:
-    """The signature and code of ``emit(builder, is_float, *vectors)``, on operands brought to one type."""
-    common = _common(*operands)
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vectors = (
-            _convert(context, builder, *pair, common) for pair in zip(arguments, operands, strict=True)
-        )
-        return emit(builder, common == FLOATS, *vectors)
-
-    return (returns or common)(*operands), build
-
-
-def _define(python_operator: Any, emit: Any, returns: Any = None) -> None:
-    apply = intrinsic(lambda _, left, right: _lanewise((left, right), emit, returns))
-
-    @overload(python_operator, jit_options=INLINED_OPTIONS, strict=False)
-    def select(left: Any, right: Any) -> Any:
-        if isinstance(left, Vector) or isinstance(right, Vector):
-            return lambda left, right: apply(left, right)
-        return None
-
-
-def _arithmetic(name: str) -> Any:
-    return lambda builder, is_float, x, y: getattr(builder, "f" + name if is_float else name)(x, y)
-
-
-def _comparison(symbol: str) -> Any:
-    return lambda builder, is_float, x, y: _to_bits(
-        builder, (builder.fcmp_ordered if is_float else builder.icmp_signed)(symbol, x, y)
+def _compare(symbol: str, code: Code, *arguments: Any) -> Any:
+    left, right = _alike(code, *arguments)
+    integers = isinstance(left.type.element, ir.IntType)
+    return _as_set(
+        code, (code.builder.icmp_signed if integers else code.builder.fcmp_ordered)(symbol, left, right)
     )
 
 
-for _operator, _name in (
-    (operator.add, "add"),
-    (operator.sub, "sub"),
-    (operator.mul, "mul"),
-    (operator.truediv, "div"),
-    (operator.xor, "xor"),
-    (operator.lshift, "shl"),
-    (operator.rshift, "lshr"),
-):
-    _define(_operator, _arithmetic(_name))
-# A comparison gives the set of lanes where it holds.
+def _as_set(code: Code, mask: Any) -> Any:
+    return code.builder.zext(code.builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+def _define(python_operator: Any, emit: Callable[..., Any], returns: Any = None) -> None:
+    def result(left: Any, right: Any) -> Any:
+        return returns or _common(left, right) if VectorType in (type(left), type(right)) else None
+
+    type_callable(python_operator)(lambda _: result)
+    for kinds in ((VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)):
+        lower_builtin(python_operator, *kinds)(partial(lower, emit))
+
+
+for _name in ("add", "sub", "mul", "xor"):
+    _define(getattr(operator, _name), partial(_arithmetic, _name))
+for _operator, _name in ((operator.truediv, "div"), (operator.lshift, "shl"), (operator.rshift, "lshr")):
+    _define(_operator, partial(_arithmetic, _name))
 for _operator, _name in ((operator.eq, "=="), (operator.gt, ">"), (operator.le, "<=")):
-    _define(_operator, _comparison(_name), types.int64)
+    _define(_operator, partial(_compare, _name), types.int64)
+
+_lanewise = instruction(lambda *kinds: _common(*kinds)(*kinds))
 
 
-@intrinsic
-def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
-    return _lanewise(
-        (left, right, addend), lambda builder, _, *x: _call(builder, "llvm.fmuladd.v16f32", x[0].type, *x)
-    )
+def _llvm_function(name: str, code: Code, *arguments: Any) -> Any:
+    vectors = _alike(code, *arguments)
+    return code.call(f"llvm.{name}.{suffix(vectors[0])}", vectors[0].type, *vectors)
 
 
-@intrinsic
-def where(_: Any, lanes: Any, chosen: Any, other: Any) -> Any:
-    common = _common(chosen, other)
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        mask = builder.bitcast(builder.trunc(arguments[0], ir.IntType(WIDTH)), _MASK)
-        return builder.select(
-            mask, *(_convert(context, builder, arguments[i], signature.args[i], common) for i in (1, 2))
-        )
-
-    return common(types.int64, chosen, other), build
+sqrt = _lanewise(lambda code, x: _llvm_function("sqrt", code, x))
+magnitude = _lanewise(lambda code, x: _llvm_function("fabs", code, x))
+nearest_integer = _lanewise(lambda code, x: _llvm_function("rint", code, x))
+multiply_add = _lanewise(lambda code, x, y, addend: _llvm_function("fmuladd", code, x, y, addend))
+maximum = _lanewise(lambda code, x, y: _select(code, _compare(">", code, x, y), x, y))
+minimum = _lanewise(lambda code, x, y: _select(code, _compare("<", code, x, y), x, y))
 
 
-@intrinsic
-def filled(_: Any, dtype: Any, value: Any) -> Any:
+def _select(code: Code, lanes: Any, chosen: Any, other: Any) -> Any:
+    mask = code.builder.bitcast(code.builder.trunc(lanes, ir.IntType(WIDTH)), MASK)
+    return code.builder.select(mask, *_alike(code, chosen, other))
+
+
+where = instruction(lambda _, *kinds: _common(*kinds)(types.int64, *kinds))(_select)
+
+
+@instruction(lambda dtype, value: VectorType(dtype.instance_type)(dtype, value))
+def filled(code: Code, dtype: Any, value: Any) -> Any:
     """A vector of `dtype`, from a number or another vector."""
-    vector = Vector(dtype.instance_type)
-    return vector(dtype, value), lambda context, builder, _, x: _convert(
-        context, builder, x[1], value, vector
-    )
+    return code.convert(value, code.returns)
 
 
-@intrinsic
-def lane_numbers(_: Any) -> Any:
-    return INTEGERS(), lambda *_: ir.VectorType(_INT32, WIDTH)(list(range(WIDTH)))
+@instruction(lambda dtype, vector: VectorType(dtype.instance_type)(dtype, vector))
+def same_bits(code: Code, dtype: Any, vector: Any) -> Any:
+    return code.builder.bitcast(vector, code.context.get_value_type(code.returns))
 
 
-@intrinsic
-def first_lane(_: Any, lanes: Any) -> Any:
+@instruction(lambda: INTEGERS())
+def lane_numbers(code: Code) -> Any:
+    return ir.VectorType(INT32, WIDTH)(list(range(WIDTH)))
+
+
+@instruction(lambda _: types.int64(types.int64))
+def first_lane(code: Code, lanes: Any) -> Any:
     """The lowest of a set of lanes; 64 if it is empty. ``lanes &= lanes - 1`` drops that lane."""
-    return types.int64(types.int64), lambda _, builder, __, x: builder.cttz(x[0], cgutils.false_bit)
+    return code.builder.cttz(lanes, cgutils.false_bit)
 
 
-@intrinsic
-def repeats(_: Any, vector: Any) -> Any:
+def _shift_up(code: Code, vector: Any, shift: int) -> Any:
+    """Move each value `shift` lanes up, and fill with zeros."""
+    return code.shuffle(vector.type(None), vector, range(WIDTH - shift, 2 * WIDTH - shift))
+
+
+@instruction(lambda _: types.int64(INTEGERS))
+def repeats(code: Code, values: Any) -> Any:
     """The lanes that hold 0, or the same value as a lower lane."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = nearest = arguments[0]
-        for shift in range(1, WIDTH):
-            difference = builder.xor(values, _shift_up(builder, values, shift))
-            nearest = _call(builder, "llvm.umin.v16i32", values.type, nearest, difference)
-        return _to_bits(builder, builder.icmp_signed("==", nearest, values.type(None)))
-
-    return types.int64(INTEGERS), build
+    nearest = values
+    for shift in range(1, WIDTH):
+        difference = code.builder.xor(values, _shift_up(code, values, shift))
+        nearest = code.call(f"llvm.umin.{suffix(values)}", values.type, nearest, difference)
+    return _as_set(code, code.builder.icmp_signed("==", nearest, values.type(None)))
 
 
-@intrinsic
-def cumulative_sum(_: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums = arguments[0]
-        for shift in (1, 2, 4, 8):
-            sums = builder.fadd(sums, _shift_up(builder, sums, shift))
-        return sums
-
-    return FLOATS(FLOATS), build
+@_lanewise
+def cumulative_sum(code: Code, sums: Any) -> Any:
+    for shift in (1, 2, 4, 8):
+        sums = code.builder.fadd(sums, _shift_up(code, sums, shift))
+    return sums
 
 
-@intrinsic
-def last(_: Any, vector: Any) -> Any:
-    return vector.dtype(vector), lambda _, builder, __, x: builder.extract_element(x[0], _INT32(WIDTH - 1))
+@instruction(lambda vector: vector.dtype(vector))
+def last(code: Code, vector: Any) -> Any:
+    return code.builder.extract_element(vector, INT32(WIDTH - 1))
 
 
-def _address(context: Any, builder: Any, memory: Any, value: Any, offset: Any) -> Any:
-    start = (
-        context.make_array(memory)(context, builder, value).data if isinstance(memory, types.Array) else value
-    )
-    return builder.gep(start, [offset])
-
-
-@intrinsic
-def at(_: Any, memory: Any, offset: Any) -> Any:
-    """A pointer `offset` elements into `memory`, which here and below is an array or another pointer."""
-    signature = types.CPointer(memory.dtype)(memory, types.int64)
-    return signature, lambda context, builder, _, x: _address(context, builder, memory, *x)
-
-
-@intrinsic
-def load(_: Any, memory: Any, offset: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, memory, *arguments)
-        return load_vector(builder, pointer, context.get_value_type(memory.dtype))
-
-    return Vector(memory.dtype)(memory, types.int64), build
-
-
-@intrinsic
-def store(_: Any, memory: Any, offset: Any, value: Any) -> Any:
-    """Store a vector, or 16 copies of a number."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = _convert(context, builder, arguments[2], value, Vector(memory.dtype))
-        pointer = _address(context, builder, memory, *arguments[:2])
-        builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
-
-    return types.none(memory, types.int64, value), build
-
-
-@intrinsic
-def prefetch(_: Any, memory: Any, offset: Any) -> Any:
-    """Start fetching a cache line. The address need not be valid."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, memory, *arguments), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
-
-    return types.none(memory, types.int64), build
-
-
-@intrinsic
-def gather(_: Any, memory: Any, indices: Any) -> Any:
-    """``memory[indices]``, for float32 values."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        floats, offsets = (
-            context.get_value_type(FLOATS),
-            _convert(context, builder, arguments[1], indices, INTEGERS),
-        )
-        pointers = _address(context, builder, memory, arguments[0], _INT32(0))
-        pointers.indices = [offsets]
-        # llvmlite does not know that GEP maps over vectors.
-        pointers.type = ir.VectorType(pointers.type, WIDTH)
-        arguments = pointers, _INT32(4), _MASK([1] * WIDTH), floats(None)
-        return _call(builder, "llvm.masked.gather.v16f32.v16p0", floats, *arguments)
-
-    return FLOATS(memory, indices), build
-
-
-@intrinsic
-def look_up(_: Any, memory: Any, indices: Any) -> Any:
-    """``memory[indices[:16]]``, for indices in memory. Plain loads beat the gather instruction at this."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)(None)
-        for lane in map(_INT32, range(WIDTH)):
-            # Atomic only so that LLVM does not merge these into a vector load and slow extractions.
-            index = builder.load_atomic(
-                builder.gep(arguments[1], [lane]), "monotonic", indices.dtype.bitwidth // 8
-            )
-            index = builder.zext(index, ir.IntType(64))
-            value = builder.load(_address(context, builder, memory, arguments[0], index))
-            vector = builder.insert_element(vector, value, lane)
-        return vector
-
-    return Vector(memory.dtype)(memory, indices), build
+@instruction(lambda vector: vector.dtype(vector))
+def total(code: Code, vector: Any) -> Any:
+    """The sum of the lanes, in whatever order is quickest."""
+    name, zero = f"llvm.vector.reduce.fadd.{suffix(vector)}", vector.type.element(-0.0)
+    return code.call(name, zero.type, zero, vector, fastmath=("reassoc",))

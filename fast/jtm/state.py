@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kensan.fast.compiled.jit import read_only
+from kensan.fast.compiled.memory import read_only
 from kensan.fast.jtm.gibbs.chain import Chain, Topics
 from kensan.fast.jtm.gibbs.dense import count_by_document, count_by_type
 from kensan.fast.jtm.priors.fixed_point import update_prior

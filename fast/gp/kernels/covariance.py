@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kensan.fast.compiled.lanes import WIDTH
+from kensan.fast.compiled.vectors import WIDTH, padded
 from kensan.fast.gp import data
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels import rows
-from kensan.fast.gp.kernels.tree import Tape
+from kensan.fast.gp.kernels.tree import Tree
 from kensan.inputs import kernels
 from kensan.inputs.errors import InputError
 
@@ -35,21 +35,21 @@ class Covariance:
     def __init__(self, kernel: kernels.Kernel, x: Array, names: data.Names = None) -> None:
         kernel = kernel.for_inputs(x.shape[1], names)
         self._bases = [_BasisFunctions(leaf, x) for leaf in kernel.leaves if isinstance(leaf, kernels.Basis)]
-        self._tape = Tape(kernel, x.shape[1], [basis.width for basis in self._bases])
-        self._slots = self._tape.slots
+        self._tree = Tree(kernel, x.shape[1], [basis.width for basis in self._bases])
+        self._slots = self._tree.slots
 
     def at(self, free_parameters: Array) -> Self:
         """The same kernel with its free parameters, in order and flattened, set to these values."""
-        tape, moved = self._tape, copy(self)
+        tree, moved = self._tree, copy(self)
         moved._slots = self._slots.copy()
-        moved._slots.put(tape.free_slots, free_parameters[tape.sources] ** tape.powers)
+        moved._slots.put(tree.free_slots, free_parameters[tree.sources] ** tree.powers)
         return moved
 
     def points(self, x: Array) -> Points:
         if self._bases:
             x = np.hstack([x, *(basis(x) for basis in self._bases)])
         n = len(x)
-        columns = np.zeros((x.shape[1], n + -n % WIDTH))
+        columns = np.zeros((x.shape[1], padded(n)))
         columns[:, :n] = x.T
         return Points(columns, n)
 
@@ -85,16 +85,16 @@ class Covariance:
         return np.zeros((len(self._slots) * rows.ROWS_PER_NODE, right.columns.shape[1]))
 
     def _fill(self, left: Points, right: Points, part: int, out: Array) -> Array:
-        rows.fill(self._tape.nodes, self._slots, left.columns, right.columns, part, out, self._scratch(right))
+        rows.fill(self._tree.nodes, self._slots, left.columns, right.columns, part, out, self._scratch(right))
         return out
 
     def _contract(self, left: Points, right: Points, part: int, weights: Array, n_rows: int = 1) -> Array:
-        tape, by_slot, scratch = self._tape, np.zeros((n_rows, *self._slots.shape)), self._scratch(right)
+        tree, by_slot, scratch = self._tree, np.zeros((n_rows, *self._slots.shape)), self._scratch(right)
         weights = np.ascontiguousarray(weights)
-        rows.contract(tape.nodes, self._slots, left.columns, right.columns, part, weights, scratch, by_slot)
-        by_parameter = np.zeros((tape.n_free, n_rows))
-        shares = by_slot.reshape(n_rows, -1).take(tape.free_slots, 1) * tape.powers
-        np.add.at(by_parameter, tape.sources, shares.T)
+        rows.contract(tree.nodes, self._slots, left.columns, right.columns, part, weights, scratch, by_slot)
+        by_parameter = np.zeros((tree.n_free, n_rows))
+        shares = by_slot.reshape(n_rows, -1).take(tree.free_slots, 1) * tree.powers
+        np.add.at(by_parameter, tree.sources, shares.T)
         return by_parameter.T
 
 

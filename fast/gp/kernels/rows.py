@@ -7,31 +7,27 @@ is scaled or squared, so inputs far from the origin lose nothing.
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.compiled import lanes
+from kensan.fast.compiled import vectors
 from kensan.fast.compiled.elementary import sin_pi
-from kensan.fast.compiled.lanes import WIDTH, Vector, compiled, inlined, internal, load, store
+from kensan.fast.compiled.jit import compiled, inlined, internal
+from kensan.fast.compiled.memory import load, load_between, store, store_between
+from kensan.fast.compiled.vectors import WIDTH, Vector, filled
 from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels import stationary
-from kensan.fast.gp.kernels.tree import (
-    BY_AXIS,
-    COLUMNS,
-    DOT,
-    FIRST,
-    N_AXES,
-    OPERATION,
-    PERIOD,
-    PERIODIC,
-    PRODUCT,
-    RATIONAL_QUADRATIC,
-    RBF,
-    SCALE,
-    SECOND,
-    SHAPE,
-    SUM,
-    VARIANCE,
-)
 
 type Nodes = NDArray[np.int64]
+
+# Operations. One that is not negative is a stationary kernel, by its index in PROFILES.
+SUM, PRODUCT, DOT, PERIODIC = -4, -3, -2, -1
+RBF, RATIONAL_QUADRATIC = stationary.PROFILES.index("rbf"), stationary.PROFILES.index("rational_quadratic")
+
+# A node is a row: its operation, then the two operands of a sum or product. A simple kernel has instead
+# whether its gradient is needed axis by axis, its number of axes, and their columns.
+OPERATION, FIRST, SECOND = range(3)
+BY_AXIS, N_AXES, COLUMNS = range(1, 4)
+
+# The slots of a node. SCALE multiplies a difference; it and PERIOD have an entry for each axis.
+VARIANCE, SHAPE, SCALE, PERIOD = range(4)
 
 # Which pairs of points a matrix holds. DIAGONAL is a single row: each point with itself.
 RECTANGLE, UPPER_TRIANGLE, DIAGONAL = range(3)
@@ -53,8 +49,8 @@ def fill(
         first = i if part == UPPER_TRIANGLE else 0
         start = first - first % WIDTH
         _forward(nodes, slots, left, right, -1 if part == DIAGONAL else i, start, scratch)
-        for j in _vectors(start, right):
-            lanes.store_between(out, i, j, first, out.shape[1], load(scratch, root + VALUE, j))
+        for j in _offsets(start, right):
+            store_between(out[i], j, first, out.shape[1], load(scratch[root + VALUE], j))
 
 
 @compiled
@@ -78,8 +74,8 @@ def contract(
         row, sums = min(i, len(weights) - 1), gradient[min(i, len(gradient) - 1)]
         first = i if part == UPPER_TRIANGLE else 0
         start = first - first % WIDTH
-        for j in _vectors(start, right):
-            store(scratch, root + WEIGHT, j, lanes.load_between(weights, row, j, first, weights.shape[1]))
+        for j in _offsets(start, right):
+            store(scratch[root + WEIGHT], j, load_between(weights[row], j, first, weights.shape[1]))
         if part == UPPER_TRIANGLE:
             scratch[root + WEIGHT, i] *= 0.5
         point = -1 if part == DIAGONAL else i
@@ -88,22 +84,22 @@ def contract(
 
 
 @inlined
-def _vectors(start: int, right: Array) -> range:
+def _offsets(start: int, right: Array) -> range:
     return range(start, right.shape[1], WIDTH)
 
 
 @inlined
 def _pair(left: Array, right: Array, column: int, i: int, j: int) -> tuple[Vector, Vector]:
     """One input of left point i and of the right points from j on; i = -1 pairs each with itself."""
-    other = load(right, column, j)
-    return other if i < 0 else lanes.spread(left[column, i]), other
+    other = load(right[column], j)
+    return other if i < 0 else filled(np.float64, left[column, i]), other
 
 
 @inlined
 def _phase(difference: Vector, period: float) -> Vector:
     """``difference / period``, less the nearest whole number."""
     frequency = 1 / period
-    return (difference - lanes.nearest_integer(difference * frequency) * period) * frequency
+    return (difference - vectors.nearest_integer(difference * frequency) * period) * frequency
 
 
 @internal
@@ -119,21 +115,21 @@ def _forward(
         operation, own, variance = nodes[node, OPERATION], node * ROWS_PER_NODE, slots[node, VARIANCE, 0]
         if operation <= PRODUCT:
             first, second = nodes[node, FIRST] * ROWS_PER_NODE, nodes[node, SECOND] * ROWS_PER_NODE
-            for j in _vectors(start, right):
-                a, b = load(scratch, first + VALUE, j), load(scratch, second + VALUE, j)
-                store(scratch, own + VALUE, j, a + b if operation == SUM else a * b)
+            for j in _offsets(start, right):
+                a, b = load(scratch[first + VALUE], j), load(scratch[second + VALUE], j)
+                store(scratch[own + VALUE], j, a + b if operation == SUM else a * b)
             continue
         if operation == DOT:
-            for j in _vectors(start, right):
-                dot = lanes.spread(0.0)
+            for j in _offsets(start, right):
+                dot = filled(np.float64, 0.0)
                 for axis in range(nodes[node, N_AXES]):
                     a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
                     dot = dot + a * b
-                store(scratch, own + VALUE, j, variance * dot)
+                store(scratch[own + VALUE], j, variance * dot)
             continue
 
-        for j in _vectors(start, right):
-            r2 = lanes.spread(0.0)
+        for j in _offsets(start, right):
+            r2 = filled(np.float64, 0.0)
             if operation == PERIODIC:
                 for axis in range(nodes[node, N_AXES]):
                     a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
@@ -144,12 +140,12 @@ def _forward(
                     a, b = _pair(left, right, nodes[node, COLUMNS + axis], i, j)
                     u = (a - b) * slots[node, SCALE, axis]
                     r2 = r2 + u * u
-            store(scratch, own + DISTANCE, j, lanes.minimum(r2, _LARGEST_R2))
+            store(scratch[own + DISTANCE], j, vectors.minimum(r2, _LARGEST_R2))
         index, shape = RBF if operation == PERIODIC else operation, slots[node, SHAPE, 0]
-        for j in _vectors(start, right):
-            value, slope = stationary.profile(index, load(scratch, own + DISTANCE, j), shape)
-            store(scratch, own + VALUE, j, variance * value)
-            store(scratch, own + SLOPE, j, slope)
+        for j in _offsets(start, right):
+            value, slope = stationary.profile(index, load(scratch[own + DISTANCE], j), shape)
+            store(scratch[own + VALUE], j, variance * value)
+            store(scratch[own + SLOPE], j, slope)
 
 
 @inlined
@@ -161,29 +157,29 @@ def _backward(
         operation, own = nodes[node, OPERATION], node * ROWS_PER_NODE
         if operation <= PRODUCT:
             first, second = nodes[node, FIRST] * ROWS_PER_NODE, nodes[node, SECOND] * ROWS_PER_NODE
-            for j in _vectors(start, right):
-                weight = load(scratch, own + WEIGHT, j)
-                a, b = load(scratch, first + VALUE, j), load(scratch, second + VALUE, j)
-                store(scratch, first + WEIGHT, j, weight if operation == SUM else weight * b)
-                store(scratch, second + WEIGHT, j, weight if operation == SUM else weight * a)
+            for j in _offsets(start, right):
+                weight = load(scratch[own + WEIGHT], j)
+                a, b = load(scratch[first + VALUE], j), load(scratch[second + VALUE], j)
+                store(scratch[first + WEIGHT], j, weight if operation == SUM else weight * b)
+                store(scratch[second + WEIGHT], j, weight if operation == SUM else weight * a)
             continue
 
-        of_variance = of_shape = of_scale = lanes.spread(0.0)
-        for j in _vectors(start, right):
-            weight, r2 = load(scratch, own + WEIGHT, j), load(scratch, own + DISTANCE, j)
-            weighted = weight * load(scratch, own + VALUE, j)
-            weighted_slope = weight * slots[node, VARIANCE, 0] * load(scratch, own + SLOPE, j)
-            store(scratch, own + SLOPE, j, weighted_slope)
+        of_variance = of_shape = of_scale = filled(np.float64, 0.0)
+        for j in _offsets(start, right):
+            weight, r2 = load(scratch[own + WEIGHT], j), load(scratch[own + DISTANCE], j)
+            weighted = weight * load(scratch[own + VALUE], j)
+            weighted_slope = weight * slots[node, VARIANCE, 0] * load(scratch[own + SLOPE], j)
+            store(scratch[own + SLOPE], j, weighted_slope)
             of_variance = of_variance + weighted
             of_scale = of_scale + weighted_slope * r2
             if operation == RATIONAL_QUADRATIC:
                 of_shape = of_shape + weighted * stationary.log_derivative_in_shape(r2, slots[node, SHAPE, 0])
-        gradient[node, VARIANCE, 0] += lanes.total(of_variance)
-        gradient[node, SHAPE, 0] += lanes.total(of_shape)
+        gradient[node, VARIANCE, 0] += vectors.total(of_variance)
+        gradient[node, SHAPE, 0] += vectors.total(of_shape)
         if nodes[node, BY_AXIS]:
             _along_axes(nodes, slots, node, left, right, i, start, scratch, gradient)
         else:  # one scale serves every axis, so its first slot takes the whole derivative
-            gradient[node, SCALE, 0] += lanes.total(of_scale)
+            gradient[node, SCALE, 0] += vectors.total(of_scale)
 
 
 @inlined
@@ -205,19 +201,19 @@ def _along_axes(
     slopes = node * ROWS_PER_NODE + SLOPE
     for axis in range(nodes[node, N_AXES]):
         column, scale = nodes[node, COLUMNS + axis], slots[node, SCALE, axis]
-        of_scale = lanes.spread(0.0)
+        of_scale = filled(np.float64, 0.0)
         if nodes[node, OPERATION] == PERIODIC:
-            period, of_period = slots[node, PERIOD, axis], lanes.spread(0.0)
-            for j in _vectors(start, right):
+            period, of_period = slots[node, PERIOD, axis], filled(np.float64, 0.0)
+            for j in _offsets(start, right):
                 a, b = _pair(left, right, column, i, j)
                 phase = _phase(a - b, period)
                 chord = 2 * sin_pi(phase)
-                weighted = load(scratch, slopes, j) * chord
+                weighted = load(scratch[slopes], j) * chord
                 of_scale = of_scale + weighted * chord
-                of_period = of_period + weighted * sin_pi(0.5 - lanes.magnitude(phase)) * (a - b)
-            gradient[node, PERIOD, axis] -= 2 * np.pi / period * lanes.total(of_period) * scale * scale
+                of_period = of_period + weighted * sin_pi(0.5 - vectors.magnitude(phase)) * (a - b)
+            gradient[node, PERIOD, axis] -= 2 * np.pi / period * vectors.total(of_period) * scale * scale
         else:
-            for j in _vectors(start, right):
+            for j in _offsets(start, right):
                 a, b = _pair(left, right, column, i, j)
-                of_scale = of_scale + load(scratch, slopes, j) * (a - b) * (a - b)
-        gradient[node, SCALE, axis] += lanes.total(of_scale) * scale * scale
+                of_scale = of_scale + load(scratch[slopes], j) * (a - b) * (a - b)
+        gradient[node, SCALE, axis] += vectors.total(of_scale) * scale * scale

@@ -4,9 +4,10 @@ Each returns its value k and its slope ``2 dk/d(r²)``. Since r² = Σ_j u_j² w
 difference along axis j, the derivative of k in the logarithm of that axis's scale is slope u_j².
 """
 
-from kensan.fast.compiled import lanes
+from kensan.fast.compiled import vectors
 from kensan.fast.compiled.elementary import decay, log1p
-from kensan.fast.compiled.lanes import Vector, inlined
+from kensan.fast.compiled.jit import inlined
+from kensan.fast.compiled.vectors import Vector
 
 #: The protocol's types, in the order that ``profile`` tests them.
 PROFILES = ("rbf", "matern12", "matern32", "matern52", "rational_quadratic")
@@ -35,15 +36,15 @@ def rbf(r2: Vector) -> tuple[Vector, Vector]:
 @inlined
 def matern12(r2: Vector) -> tuple[Vector, Vector]:
     """``k = exp(-r)``. The slope is unbounded at r = 0, where every u_j is 0 too."""
-    r = lanes.sqrt(r2)
+    r = vectors.sqrt(r2)
     k = decay(r)
-    return k, -1.0 * k / lanes.maximum(r, 1e-100)
+    return k, -1.0 * k / vectors.maximum(r, 1e-100)
 
 
 @inlined
 def matern32(r2: Vector) -> tuple[Vector, Vector]:
     """``k = (1 + s) exp(-s)``, with s = √3 r."""
-    s = lanes.sqrt(3.0 * r2)
+    s = vectors.sqrt(3.0 * r2)
     falling = decay(s)
     return (1.0 + s) * falling, -3.0 * falling
 
@@ -51,7 +52,7 @@ def matern32(r2: Vector) -> tuple[Vector, Vector]:
 @inlined
 def matern52(r2: Vector) -> tuple[Vector, Vector]:
     """``k = (1 + s + s² / 3) exp(-s)``, with s = √5 r."""
-    s = lanes.sqrt(5.0 * r2)
+    s = vectors.sqrt(5.0 * r2)
     falling = decay(s)
     return (1.0 + s + 5 / 3 * r2) * falling, -5 / 3 * (1.0 + s) * falling
 

@@ -10,9 +10,11 @@ import math
 
 import numpy as np
 
-from kensan.fast.compiled import blas, lanes
+from kensan.fast.compiled import blas
 from kensan.fast.compiled.blas import LEFT, LOWER, NOT_UNIT, PLAIN, TRANSPOSED
-from kensan.fast.compiled.lanes import WIDTH, compiled, inlined, internal, load_between, store_between
+from kensan.fast.compiled.jit import compiled, inlined, internal
+from kensan.fast.compiled.memory import load_between, store_between
+from kensan.fast.compiled.vectors import WIDTH, filled
 from kensan.fast.gp.data import Array
 
 
@@ -63,12 +65,12 @@ def _factorise(c: Array) -> float:
     if n <= WIDTH:
         log_determinant = 0.0
         for i in range(n):
-            row, pivot = load_between(c, i, 0, i, n), c[i, i]
+            row, pivot = load_between(c[i], 0, i, n), c[i, i]
             for k in range(i):
-                row = row - c[k, i] * load_between(c, k, 0, i, n)
+                row = row - c[k, i] * load_between(c[k], 0, i, n)
                 pivot -= c[k, i] * c[k, i]
             root = math.sqrt(pivot)
-            store_between(c, i, 0, i, n, row / root)
+            store_between(c[i], 0, i, n, row / root)
             c[i, i] = root
             log_determinant += math.log(root)
         return log_determinant
@@ -90,11 +92,11 @@ def _solve(u: Array, b: Array, transposed: bool | np.bool_) -> None:
             i = step if transposed else n - 1 - step
             reciprocal = 1 / u[i, i]
             for j in range(0, m, WIDTH):
-                row = load_between(b, i, j, 0, m)
+                row = load_between(b[i], j, 0, m)
                 for earlier in range(step):
                     k = earlier if transposed else n - 1 - earlier
-                    row = row - (u[k, i] if transposed else u[i, k]) * load_between(b, k, j, 0, m)
-                store_between(b, i, j, 0, m, row * reciprocal)
+                    row = row - (u[k, i] if transposed else u[i, k]) * load_between(b[k], j, 0, m)
+                store_between(b[i], j, 0, m, row * reciprocal)
         return
     h = _half(n)
     if transposed:
@@ -113,11 +115,11 @@ def _invert(u: Array) -> None:
     n = len(u)
     if n <= WIDTH:
         for i in range(n - 1, -1, -1):
-            row = lanes.spread(0.0)
+            row = filled(np.float64, 0.0)
             for k in range(n - 1, i, -1):
-                row = row - u[i, k] * load_between(u, k, 0, k, n)
+                row = row - u[i, k] * load_between(u[k], 0, k, n)
             reciprocal = 1 / u[i, i]
-            store_between(u, i, 0, i, n, row * reciprocal)
+            store_between(u[i], 0, i, n, row * reciprocal)
             u[i, i] = reciprocal
         return
     h = _half(n)

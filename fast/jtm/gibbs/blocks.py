@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.compiled.jit import compiled, read_only
+from kensan.fast.compiled.jit import compiled
+from kensan.fast.compiled.memory import read_only
 from kensan.inputs.corpus import Corpus, Tokens
 
 

@@ -5,20 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.compiled.jit import aligned_zeros, compiled, inlined, read_only
-from kensan.fast.compiled.vectors import (
-    WIDTH,
-    at,
-    filled,
-    first_lane,
-    load,
-    multiply_add,
-    padded,
-    prefetch,
-    store,
-)
+from kensan.fast.compiled.categorical import ROW_STRIDE, add_compensated, choose_columns, choose_rows
+from kensan.fast.compiled.jit import compiled, inlined
+from kensan.fast.compiled.memory import aligned_zeros, at, load, prefetch, read_only, store
+from kensan.fast.compiled.vectors import WIDTH, filled, first_lane, multiply_add, padded
 from kensan.fast.jtm.gibbs.blocks import Layout
-from kensan.fast.jtm.gibbs.categorical import ROW_STRIDE, add_compensated, choose_columns, choose_rows
 from kensan.fast.jtm.gibbs.workspace import Workspace, new_workspace
 from kensan.fast.jtm.priors.histograms import Tally, times_of
 

@@ -13,24 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.compiled.jit import aligned_zeros, compiled, inlined
+from kensan.fast.compiled.categorical import add_compensated, choose_columns, choose_rows
+from kensan.fast.compiled.jit import compiled, inlined
+from kensan.fast.compiled.memory import aligned_zeros, at, load, look_up, prefetch, store
 from kensan.fast.compiled.vectors import (
     WIDTH,
-    at,
     cumulative_sum,
     filled,
     first_lane,
     last,
-    load,
-    look_up,
     multiply_add,
     padded,
-    prefetch,
-    store,
     where,
 )
 from kensan.fast.jtm.gibbs.blocks import Layout
-from kensan.fast.jtm.gibbs.categorical import add_compensated, choose_columns, choose_rows
 from kensan.fast.jtm.gibbs.workspace import Workspace, new_workspace
 from kensan.fast.jtm.priors.histograms import Tally, times_of
 

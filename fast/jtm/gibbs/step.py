@@ -22,7 +22,8 @@ from numpy.typing import NDArray
 
 from kensan.fast.compiled import streams
 from kensan.fast.compiled.jit import by_table, compiled, inlined
-from kensan.fast.compiled.vectors import WIDTH, at, first_lane, load, prefetch, repeats, store, where
+from kensan.fast.compiled.memory import at, load, prefetch, store
+from kensan.fast.compiled.vectors import WIDTH, first_lane, repeats, where
 from kensan.fast.jtm.gibbs.workspace import Workspace
 from kensan.fast.jtm.priors.histograms import Tally
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kensan.fast.compiled import streams
 from kensan.fast.compiled.jit import compiled, inlined
-from kensan.fast.compiled.vectors import at
+from kensan.fast.compiled.memory import at
 from kensan.fast.jtm.gibbs.step import Side, sweep_cell, tally_documents, tally_types
 from kensan.fast.jtm.gibbs.workspace import Workspace
 from kensan.fast.jtm.priors.log_joint import Tallies, measure

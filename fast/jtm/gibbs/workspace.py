@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.compiled.jit import aligned_zeros
+from kensan.fast.compiled.memory import aligned_zeros
 from kensan.fast.compiled.streams import STREAM_SIZE
 from kensan.fast.compiled.vectors import WIDTH
 

@@ -15,21 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.compiled import streams
-from kensan.fast.compiled.jit import aligned_zeros, compiled, inlined
-from kensan.fast.compiled.vectors import (
-    WIDTH,
-    at,
-    filled,
-    first_lane,
-    lane_numbers,
-    load,
-    look_up,
-    multiply_add,
-    prefetch,
-    store,
-    where,
-)
-from kensan.fast.jtm.gibbs.categorical import add_compensated
+from kensan.fast.compiled.categorical import add_compensated
+from kensan.fast.compiled.jit import compiled, inlined
+from kensan.fast.compiled.memory import aligned_zeros, at, load, look_up, prefetch, store
+from kensan.fast.compiled.vectors import WIDTH, filled, first_lane, lane_numbers, multiply_add, where
 
 #: The most interleaved entries kept, in each lane. Longer groups interleave each token anew in every sweep.
 MAX_KEPT_ENTRIES = 2**17

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.compiled.jit import inlined
-from kensan.fast.compiled.vectors import at
+from kensan.fast.compiled.memory import at
 
 #: Above this prior, differences of gamma functions cancel badly, and asymptotic series take over.
 LARGE_PRIOR = 1e4

@@ -3,17 +3,18 @@ import numpy as np
 import pytest
 from numba import njit
 
-from kensan.fast.compiled import elementary, lanes
+from kensan.fast.compiled import elementary, vectors
+from kensan.fast.compiled.memory import load, store
 
 
 def applied(function, x):
     @njit
     def run(rows):
         for i in range(len(rows)):
-            lanes.store(rows, i, 0, function(lanes.load(rows, i, 0)))
+            store(rows[i], 0, function(load(rows[i], 0)))
         return rows
 
-    return run(np.reshape(x, (-1, lanes.WIDTH)).copy()).ravel()
+    return run(np.reshape(x, (-1, vectors.WIDTH)).copy()).ravel()
 
 
 @pytest.mark.parametrize(

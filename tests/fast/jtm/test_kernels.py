@@ -13,7 +13,8 @@ from scipy import special, stats
 from kensan import Corpus
 from kensan.fast import State
 from kensan.fast.compiled import streams
-from kensan.fast.compiled.vectors import lane_numbers, store
+from kensan.fast.compiled.memory import store
+from kensan.fast.compiled.vectors import lane_numbers
 from kensan.fast.jtm.gibbs import step
 from kensan.fast.jtm.gibbs.chain import Chain
 from kensan.fast.jtm.gibbs.sweep import draw_masses, start_cell
