@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
-INT32, MASK = ir.IntType(32), ir.VectorType(ir.IntType(1), WIDTH)
+INT32 = ir.IntType(32)
 
 
 class VectorType(types.Type):
@@ -36,6 +36,10 @@ class Code:
         self.types = dict(zip(values, signature.args, strict=True))
 
     def call(self, name: str, returns: Any, *values: Any, **options: Any) -> Any:
+        """A ``{}`` in the name stands for the type of the vector that is returned, or else first passed."""
+        for kind in (returns, *(value.type for value in values)):
+            if isinstance(kind, ir.VectorType) and "{}" in name:
+                name = name.format(f"v{WIDTH}{kind.element.intrinsic_name}")
         prototype = ir.FunctionType(returns, [value.type for value in values])
         function = cgutils.get_or_insert_function(self.builder.module, prototype, name)
         return self.builder.call(function, values, **options)
@@ -68,11 +72,6 @@ class Code:
     def vector_address(self, memory: Any, offset: Any) -> Any:
         vector = self.context.get_value_type(VectorType(self.types[memory].dtype))
         return self.builder.bitcast(self.address(memory, offset), vector.as_pointer())
-
-
-def suffix(vector: Any) -> str:
-    """How LLVM's own functions name this vector's type."""
-    return f"v{WIDTH}{vector.type.element.intrinsic_name}"
 
 
 def lower(emit: Callable[..., Any], context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -11,19 +11,14 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
-from kensan.fast.compiled.llvm import (
-    FLOATS,
-    INT32,
-    INTEGERS,
-    MASK,
-    WIDTH,
-    Code,
-    VectorType,
-    instruction,
-    suffix,
-)
+from kensan.fast.compiled.llvm import FLOATS, INT32, INTEGERS, WIDTH, Code, VectorType, instruction
 
 _LINE_PAIR, _HUGE_PAGE = 128, 2**21
+
+
+def padded(size: Any, multiple: int = WIDTH) -> Any:
+    """`size` rounded up to whole vectors."""
+    return (size + multiple - 1) // multiple * multiple
 
 
 def aligned_zeros(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -74,14 +69,14 @@ def load_between(code: Code, memory: Any, offset: Any, start: Any, stop: Any) ->
     """Like `load`, reading only the elements from `start` to before `stop`. The other lanes are 0."""
     zeros, mask = code.context.get_value_type(code.returns)(None), _between(code, offset, start, stop)
     address = code.vector_address(memory, offset)
-    return code.call(f"llvm.masked.load.{suffix(zeros)}.p0", zeros.type, address, INT32(1), mask, zeros)
+    return code.call("llvm.masked.load.{}.p0", zeros.type, address, INT32(1), mask, zeros)
 
 
 @instruction(lambda memory, *_: types.none(memory, *[types.int64] * 3, VectorType(memory.dtype)))
 def store_between(code: Code, memory: Any, offset: Any, start: Any, stop: Any, vector: Any) -> None:
     """Like `store`, writing only the elements from `start` to before `stop`."""
     address, mask = code.vector_address(memory, offset), _between(code, offset, start, stop)
-    code.call(f"llvm.masked.store.{suffix(vector)}.p0", ir.VoidType(), vector, address, INT32(1), mask)
+    code.call("llvm.masked.store.{}.p0", ir.VoidType(), vector, address, INT32(1), mask)
 
 
 @instruction(lambda memory, _: types.none(memory, types.int64))
@@ -97,8 +92,8 @@ def gather(code: Code, memory: Any, indices: Any) -> Any:
     zeros, pointers = code.context.get_value_type(FLOATS)(None), code.address(memory, INT32(0))
     # llvmlite does not know that GEP maps over vectors.
     pointers.indices, pointers.type = [indices], ir.VectorType(pointers.type, WIDTH)
-    name = f"llvm.masked.gather.{suffix(zeros)}.v{WIDTH}p0"
-    return code.call(name, zeros.type, pointers, INT32(4), MASK([1] * WIDTH), zeros)
+    name = f"llvm.masked.gather.{{}}.v{WIDTH}p0"
+    return code.call(name, zeros.type, pointers, INT32(4), code.repeat(cgutils.true_bit), zeros)
 
 
 @instruction(lambda memory, indices: VectorType(memory.dtype)(memory, indices))

@@ -38,9 +38,8 @@ def _keep(stream: Stream, a: Any, b: Any, c: Any, counter: Any) -> None:
 @inlined
 def next_bits(stream: Stream) -> Any:
     """64 random bits in each lane, by Doty-Humphrey's SFC64 (as ``numpy.random.SFC64``)."""
-    bits, state = _step(
-        load(stream, 0), load(stream, WIDTH), load(stream, 2 * WIDTH), load(stream, 3 * WIDTH)
-    )
+    state = load(stream, 0), load(stream, WIDTH), load(stream, 2 * WIDTH), load(stream, 3 * WIDTH)
+    bits, state = _step(*state)
     _keep(stream, *state)
     return bits
 

@@ -14,26 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from kensan.fast.compiled.llvm import (
-    FLOATS,
-    INT32,
-    INTEGERS,
-    MASK,
-    WIDTH,
-    Code,
-    VectorType,
-    instruction,
-    lower,
-    suffix,
-)
+from kensan.fast.compiled.llvm import FLOATS, INT32, INTEGERS, WIDTH, Code, VectorType, instruction, lower
 
 #: Annotates a vector, which exists only in compiled code.
 type Vector = Any
-
-
-def padded(size: Any, multiple: int = WIDTH) -> Any:
-    """`size` rounded up to whole vectors."""
-    return (size + multiple - 1) // multiple * multiple
 
 
 def _common(*kinds: Any) -> VectorType:
@@ -89,7 +73,7 @@ _lanewise = instruction(lambda *kinds: _common(*kinds)(*kinds))
 
 def _llvm_function(name: str, code: Code, *arguments: Any) -> Any:
     vectors = _alike(code, *arguments)
-    return code.call(f"llvm.{name}.{suffix(vectors[0])}", vectors[0].type, *vectors)
+    return code.call(f"llvm.{name}.{{}}", vectors[0].type, *vectors)
 
 
 sqrt = _lanewise(lambda code, x: _llvm_function("sqrt", code, x))
@@ -101,7 +85,8 @@ minimum = _lanewise(lambda code, x, y: _select(code, _compare("<", code, x, y), 
 
 
 def _select(code: Code, lanes: Any, chosen: Any, other: Any) -> Any:
-    mask = code.builder.bitcast(code.builder.trunc(lanes, ir.IntType(WIDTH)), MASK)
+    bits = code.builder.trunc(lanes, ir.IntType(WIDTH))
+    mask = code.builder.bitcast(bits, ir.VectorType(cgutils.bool_t, WIDTH))
     return code.builder.select(mask, *_alike(code, chosen, other))
 
 
@@ -141,7 +126,7 @@ def repeats(code: Code, values: Any) -> Any:
     nearest = values
     for shift in range(1, WIDTH):
         difference = code.builder.xor(values, _shift_up(code, values, shift))
-        nearest = code.call(f"llvm.umin.{suffix(values)}", values.type, nearest, difference)
+        nearest = code.call("llvm.umin.{}", values.type, nearest, difference)
     return _as_set(code, code.builder.icmp_signed("==", nearest, values.type(None)))
 
 
@@ -160,5 +145,5 @@ def last(code: Code, vector: Any) -> Any:
 @instruction(lambda vector: vector.dtype(vector))
 def total(code: Code, vector: Any) -> Any:
     """The sum of the lanes, in whatever order is quickest."""
-    name, zero = f"llvm.vector.reduce.fadd.{suffix(vector)}", vector.type.element(-0.0)
-    return code.call(name, zero.type, zero, vector, fastmath=("reassoc",))
+    zero = vector.type.element(-0.0)
+    return code.call("llvm.vector.reduce.fadd.{}", zero.type, zero, vector, fastmath=("reassoc",))

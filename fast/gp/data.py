@@ -5,11 +5,10 @@ from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
-type Array = NDArray[np.float64]
 type Names = tuple[str, ...] | None
 
 KINDS = NUMBERS, DATES, DURATIONS = "numbers", "dates", "durations"
@@ -129,7 +128,7 @@ def _numbers(values: Any, label: str) -> Array:
     return _converted(values, label)[0]
 
 
-def _times(objects: NDArray[np.object_]) -> NDArray[Any]:
+def _times(objects: Array) -> Array:
     """An array of dates, or of durations, in NumPy's own type for them. Any other array stays as it is."""
     types = set(map(type, objects.flat))
     dates = {each for each in types if issubclass(each, date | np.datetime64)}

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels.covariance import Covariance
 from kensan.inputs import kernels, means
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import known_names
+from kensan.inputs.parameters import Array, known_names
 
 
 class Layout:

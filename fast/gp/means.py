@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kensan.fast.gp.data import Array
 from kensan.inputs.means import Linear, Mean
+from kensan.inputs.parameters import Array
 
 
 def values(mean: Mean, x: Array) -> float | Array:

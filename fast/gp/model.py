@@ -9,7 +9,6 @@ import numpy as np
 
 from kensan.fast.gp import data, prediction
 from kensan.fast.gp import means as mean_functions
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.description import Description, Layout
 from kensan.fast.gp.posterior import Posterior, posterior_of
 from kensan.fast.gp.prediction import Prediction
@@ -18,7 +17,7 @@ from kensan.fast.gp.solvers.interface import OVERFLOW
 from kensan.inputs import kernels
 from kensan.inputs.errors import InputError
 from kensan.inputs.hyperpriors import Hyperprior
-from kensan.inputs.parameters import checked
+from kensan.inputs.parameters import Array, checked
 
 if TYPE_CHECKING:
     from kensan.fast.gp.sampling import HyperPosterior

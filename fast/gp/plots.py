@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from kensan.fast.gp.data import Array, Names
+from kensan.fast.gp.data import Names
 from kensan.fast.gp.prediction import Prediction, draw
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 
 
 def plot_posterior(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from kensan.fast.gp import data, means, prediction
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.description import Description
 from kensan.fast.gp.prediction import Prediction
 from kensan.fast.gp.problem import Problem
@@ -15,6 +14,7 @@ from kensan.fast.gp.solvers.inducing import InducingSolver
 from kensan.fast.gp.solvers.interface import Predictor
 from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

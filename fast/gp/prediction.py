@@ -8,10 +8,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.solvers.interface import OVERFLOW
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 
 NEEDS_NOISE = "The model has a noise variance for each point, so give noise_variance for the new ones."
 

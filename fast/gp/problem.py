@@ -7,12 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from kensan.fast.gp import data, means
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.description import Description
 from kensan.fast.gp.solvers.exact import ExactSolver, require_exact_fits
 from kensan.fast.gp.solvers.inducing import InducingSolver, choose
 from kensan.fast.gp.solvers.interface import Gradient, Solver
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 
 
 class Problem:

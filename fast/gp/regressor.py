@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.model import GaussianProcess
 from kensan.inputs import kernels, means
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 
 class GaussianProcessRegressor(RegressorMixin, BaseEstimator):

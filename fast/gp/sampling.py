@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from xarray import DataTree
 
 from kensan.fast.gp import data, means
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.description import Layout
 from kensan.fast.gp.optimise.search import ConvergenceWarning
 from kensan.fast.gp.posterior import Posterior, posterior_of
@@ -23,7 +22,7 @@ from kensan.fast.gp.solvers.exact import require_exact_fits
 from kensan.inputs import hyperpriors
 from kensan.inputs.errors import InputError
 from kensan.inputs.hyperpriors import Hyperprior
-from kensan.inputs.parameters import known_names, whole_number
+from kensan.inputs.parameters import Array, known_names, whole_number
 
 
 def log_prior(prior: Hyperprior, u: float) -> tuple[float, float]:
@@ -168,11 +167,8 @@ def _check_priors(priors: Any, free: Mapping[str, Any]) -> None:
 def sample(
     problem: Problem, priors: Mapping[str, Hyperprior], draws: int, tune: int, chains: int, seed: Any
 ) -> HyperPosterior:
-    draws, tune, chains = (
-        whole_number("draws", draws, 1),
-        whole_number("tune", tune, 1),
-        whole_number("chains", chains, 1),
-    )
+    draws, tune = whole_number("draws", draws, 1), whole_number("tune", tune, 1)
+    chains = whole_number("chains", chains, 1)
     problem = Problem(
         problem.model, data.frozen(problem.x), data.frozen(problem.y), problem.inducing, problem.columns
     )

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Optimisation, Posterior, posterior_of
 from kensan.fast.gp.problem import Problem
 from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import checked, whole_number
+from kensan.inputs.parameters import Array, checked, whole_number
 
 _FACTORS = "factor", "inner_factor"
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from kensan.fast.jtm.gibbs.chain import Chain, Draws, Topics
+from kensan.fast.jtm.gibbs.blocks import Topics
+from kensan.fast.jtm.gibbs.chain import Chain, Draws
 from kensan.fast.jtm.priors.fixed_point import Evidence, update_prior
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
 from kensan.fast.jtm.settings import Settings, stream_key

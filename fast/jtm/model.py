@@ -11,11 +11,10 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.jtm import convergence, saving, summaries
 from kensan.fast.jtm.driver import Snapshot, progress_bar, run_stages
-from kensan.fast.jtm.gibbs.chain import Topics
+from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.new_documents import inference
 from kensan.fast.jtm.new_documents.held_out import HeldOut, complete
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
@@ -30,7 +29,7 @@ from kensan.fast.jtm.settings import (
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens, as_corpus
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 from kensan.inputs.priors import PRIOR_NAMES, Priors, as_concentration
 
 if TYPE_CHECKING:
@@ -170,22 +169,22 @@ class TopicFit:
         return max(self.states, key=State.log_joint) if len(self.states) > 1 else self.states[0]
 
     @property
-    def theta(self) -> NDArray[np.float64]:
+    def theta(self) -> Array:
         """Documents x topics."""
         return self.state.theta
 
     @property
-    def phi(self) -> NDArray[np.float64]:
+    def phi(self) -> Array:
         """Topics x word types."""
         return self.state.phi
 
     @property
-    def psi(self) -> NDArray[np.float64]:
+    def psi(self) -> Array:
         """Topics x tag types."""
         return self.state.psi
 
     @property
-    def traces(self) -> dict[str, NDArray[np.float64]]:
+    def traces(self) -> dict[str, Array]:
         """Label-free quantities, each as chains x draws."""
         traces = dict(zip(TRACE_NAMES, np.moveaxis(self.snapshot.draws.traces, 2, 0), strict=True))
         for name, tokens in (("word", self.corpus.words), ("tag", self.corpus.tags)):
@@ -238,7 +237,7 @@ class TopicFit:
         """Each topic's `n` likeliest tags, with columns topic, rank, tag and probability."""
         return summaries.ranked([self.psi], self.corpus.tags.vocabulary, n, "topic", "tag")
 
-    def coherence(self, n: int = 10, corpus: Corpus | None = None) -> NDArray[np.float64]:
+    def coherence(self, n: int = 10, corpus: Corpus | None = None) -> Array:
         """Each topic's mean NPMI over pairs of its `n` top words, in the fitted documents or in `corpus`."""
         documents = self.corpus if corpus is None else self.corpus.align(corpus)
         return summaries.coherence(self.phi, documents.words, n)

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kensan.fast.jtm.model import JointTopicModel
-from kensan.fast.jtm.settings import MAX_SEED
+from kensan.fast.jtm.settings import checked_seed
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import PRIOR_NAMES
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def compare_n_topics(
         raise InputError(f"n_topics must be a list of the numbers of topics to compare, not {n_topics!r}.")
     priors = {name: options.pop(name, None) for name in PRIOR_NAMES}
     models = [JointTopicModel(number, **priors) for number in n_topics]
-    order = np.random.default_rng(whole_number("seed", seed, 0, MAX_SEED)).permutation(corpus.n_documents)
+    order = np.random.default_rng(checked_seed(seed)).permutation(corpus.n_documents)
     test, train = (corpus.select(np.sort(part)) for part in np.split(order, [len(order) // _HELD_OUT_EVERY]))
     rows = {}
     for model in models:

@@ -41,14 +41,14 @@ def check_problem(corpus: Corpus, n_topics: int, priors: Priors) -> None:
     priors.check_sizes(n_topics, corpus.words.n_types, corpus.tags.n_types)
     for name in PRIOR_NAMES:
         check_prior_range(name, getattr(priors, name))
-    sizes = {
-        "documents": corpus.n_documents,
-        "word types": corpus.words.n_types,
-        "tag types": corpus.tags.n_types,
-    }
-    for what, size in sizes.items():
+    sizes = corpus.n_documents, corpus.words.n_types, corpus.tags.n_types
+    for what, size in zip(("documents", "word types", "tag types"), sizes, strict=True):
         if size * int(n_topics) > MAX_ENTRIES:
             raise InputError(f"{n_topics:,} topics x {size:,} {what} is past the limit of {MAX_ENTRIES:,}.")
+
+
+def checked_seed(seed: int) -> int:
+    return whole_number("seed", seed, 0, MAX_SEED)
 
 
 def stream_key(seed: int, chain: int = 0) -> np.uint64:

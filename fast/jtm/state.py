@@ -8,19 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kensan.fast.compiled.memory import read_only
-from kensan.fast.jtm.gibbs.chain import Chain, Topics
+from kensan.fast.jtm.gibbs.blocks import Topics
+from kensan.fast.jtm.gibbs.chain import Chain
 from kensan.fast.jtm.gibbs.dense import count_by_document, count_by_type
 from kensan.fast.jtm.priors.fixed_point import update_prior
-from kensan.fast.jtm.settings import (
-    MAX_PARALLEL,
-    MAX_SEED,
-    check_problem,
-    choose_kernel,
-    stream_key,
-)
+from kensan.fast.jtm.settings import MAX_PARALLEL, check_problem, checked_seed, choose_kernel, stream_key
 from kensan.inputs.corpus import Corpus, Tokens, as_indices
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 from kensan.inputs.priors import Concentration, Priors
 
 
@@ -31,7 +26,7 @@ def as_topics(name: str, topics: ArrayLike, n_tokens: int, n_topics: int) -> Top
     return read_only(checked.astype(np.uint16))
 
 
-def posterior_mean(counts: NDArray[Any], prior: Concentration) -> NDArray[np.float64]:
+def posterior_mean(counts: Array, prior: Concentration) -> Array:
     """(n_rc + a_c) / (n_r + sum a): the mean of each row's Dirichlet posterior, and its predictive."""
     mean = np.add(counts, prior, order="C")
     mean /= mean.sum(axis=1, keepdims=True)
@@ -46,7 +41,7 @@ class Round:
     #: The tokens' positions among the corpus's words or tags, in the order of their turns.
     order: NDArray[np.int64]
     #: pi, as topics x blocks.
-    masses: NDArray[np.float64]
+    masses: Array
     type_blocks: NDArray[np.int64]
 
 
@@ -94,31 +89,30 @@ class State:
 
     def _count(self, tokens: Tokens, topics: Topics) -> NDArray[np.int32]:
         counts = np.zeros((tokens.n_types, self.n_topics), np.int32)
-        count_by_type(
-            read_only(tokens.ids), read_only(topics), np.arange(tokens.n_types) * self.n_topics, counts
-        )
+        starts = np.arange(tokens.n_types) * self.n_topics
+        count_by_type(read_only(tokens.ids), read_only(topics), starts, counts)
         return counts.T
 
     @cached_property
-    def theta(self) -> NDArray[np.float64]:
+    def theta(self) -> Array:
         """theta_dk = (N_dk + M_dk + alpha_k) / (N_d + M_d + sum alpha)."""
         return posterior_mean(self.doc_topic, self.priors.alpha)
 
     @cached_property
-    def phi(self) -> NDArray[np.float64]:
+    def phi(self) -> Array:
         """phi_kv = (N_kv + beta_v) / (N_k + sum beta)."""
         return posterior_mean(self.topic_word, self.priors.beta)
 
     @cached_property
-    def psi(self) -> NDArray[np.float64]:
+    def psi(self) -> Array:
         """psi_ks = (M_ks + gamma_s) / (M_k + sum gamma)."""
         return posterior_mean(self.topic_tag, self.priors.gamma)
 
-    def next_word(self, documents: ArrayLike | None = None) -> NDArray[np.float64]:
+    def next_word(self, documents: ArrayLike | None = None) -> Array:
         """theta_d phi, for the documents with these numbers or for all."""
         return select_rows(self.theta, documents) @ self.phi
 
-    def next_tag(self, documents: ArrayLike | None = None) -> NDArray[np.float64]:
+    def next_tag(self, documents: ArrayLike | None = None) -> Array:
         """theta_d psi, for the documents with these numbers or for all."""
         return select_rows(self.theta, documents) @ self.psi
 
@@ -134,7 +128,7 @@ class State:
 
     def sweep(self, seed: int = 0, kernel: str = "auto", blocks: int = 1) -> Sweep:
         """Redraw every token once, by the code that a fit runs."""
-        key = stream_key(whole_number("seed", seed, 0, MAX_SEED))
+        key = stream_key(checked_seed(seed))
         chain = self._chain(kernel, whole_number("blocks", blocks, 1, MAX_PARALLEL))
         words, tags = (side._replace(turns=np.empty_like(side.ids)) for side in chain.sides)
         chain.sides = words, tags
@@ -144,16 +138,14 @@ class State:
         return Sweep(after, tuple(played for played in rounds if len(played.order)))
 
     def _chain(self, kernel: str, blocks: int = 1) -> Chain:
-        kernel = choose_kernel(kernel, self.n_topics)
-        return Chain(
-            self.corpus, self.n_topics, self.priors, (self.word_topics, self.tag_topics), kernel, blocks
-        )
+        kernel, topics = choose_kernel(kernel, self.n_topics), (self.word_topics, self.tag_topics)
+        return Chain(self.corpus, self.n_topics, self.priors, topics, kernel, blocks)
 
     def __repr__(self) -> str:
         return f"State({self.n_topics} topics, {self.corpus})"
 
 
-def select_rows(theta: NDArray[np.float64], documents: ArrayLike | None) -> NDArray[np.float64]:
+def select_rows(theta: Array, documents: ArrayLike | None) -> Array:
     return theta if documents is None else theta[as_indices("Document numbers", documents, len(theta))]
 
 

@@ -11,7 +11,7 @@ from kensan.fast.jtm.settings import MAX_ENTRIES
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Token, Tokens
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_COHERENCE_WORDS = 1000
 
 
-def top_columns(rows: NDArray[np.float64], n: int) -> NDArray[np.int64]:
+def top_columns(rows: Array, n: int) -> NDArray[np.int64]:
     """The columns of each row's `n` largest values, largest first."""
     n = min(n, rows.shape[1])
     top = np.empty((len(rows), n), np.int64)
@@ -30,7 +30,7 @@ def top_columns(rows: NDArray[np.float64], n: int) -> NDArray[np.int64]:
 
 
 def ranked(
-    batches: Iterable[NDArray[np.float64]], vocabulary: tuple[Token, ...], n: int, owner: str, kind: str
+    batches: Iterable[Array], vocabulary: tuple[Token, ...], n: int, owner: str, kind: str
 ) -> "pd.DataFrame":
     """The `n` likeliest types in each row of some batches of distributions, one type a line."""
     import pandas as pd
@@ -45,7 +45,7 @@ def ranked(
     )
 
 
-def coherence(phi: NDArray[np.float64], words: Tokens, n: int) -> NDArray[np.float64]:
+def coherence(phi: Array, words: Tokens, n: int) -> Array:
     """The mean over pairs of top words of log(p_ij / (p_i p_j)) / -log p_ij, with p a share of documents.
 
     Words that never meet score -1, and words that are both in every document score 1.
@@ -68,7 +68,7 @@ def coherence(phi: NDArray[np.float64], words: Tokens, n: int) -> NDArray[np.flo
     return scores
 
 
-def map_topics(phi: Any) -> NDArray[np.float64]:
+def map_topics(phi: Any) -> Array:
     """Each topic as a point in a plane, with their Hellinger distances kept as well as a projection can."""
     roots = np.sqrt(np.asarray(phi) / 2)
     roots -= roots.mean(axis=0)

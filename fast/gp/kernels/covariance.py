@@ -6,13 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kensan.fast.compiled.vectors import WIDTH, padded
+from kensan.fast.compiled.memory import padded
+from kensan.fast.compiled.vectors import WIDTH
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels import rows
 from kensan.fast.gp.kernels.tree import Tree
 from kensan.inputs import kernels
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 #: Points that are handled at once. Not a power of two, at which rows would compete for the same cache lines.
 BLOCK = 33 * WIDTH

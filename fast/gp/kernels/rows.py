@@ -12,8 +12,8 @@ from kensan.fast.compiled.elementary import sin_pi
 from kensan.fast.compiled.jit import compiled, inlined, internal
 from kensan.fast.compiled.memory import load, load_between, store, store_between
 from kensan.fast.compiled.vectors import WIDTH, Vector, filled
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels import stationary
+from kensan.inputs.parameters import Array
 
 type Nodes = NDArray[np.int64]
 
@@ -91,8 +91,9 @@ def _offsets(start: int, right: Array) -> range:
 @inlined
 def _pair(left: Array, right: Array, column: int, i: int, j: int) -> tuple[Vector, Vector]:
     """One input of left point i and of the right points from j on; i = -1 pairs each with itself."""
-    other = load(right[column], j)
-    return other if i < 0 else filled(np.float64, left[column, i]), other
+    row = np.uint64(column)  # unsigned, so that Numba does not look for an index from the end
+    other = load(right[row], j)
+    return other if i < 0 else filled(np.float64, left[row, i]), other
 
 
 @inlined

@@ -67,15 +67,13 @@ class Tree:
             case kernels.PRML():
                 smooth = self._leaf(rows.RBF, columns, (rows.VARIANCE, "t0", 1), (rows.SCALE, "t1", 0.5))
                 constant = self._leaf(rows.RBF, [], (rows.VARIANCE, "t2", 1))
-                return self._join(
-                    rows.SUM, [smooth, constant, self._leaf(rows.DOT, columns, (rows.VARIANCE, "t3", 1))]
-                )
+                linear = self._leaf(rows.DOT, columns, (rows.VARIANCE, "t3", 1))
+                return self._join(rows.SUM, [smooth, constant, linear])
             case kernels.Periodic():
                 return self._leaf(rows.PERIODIC, columns, amplitude, scale, (rows.PERIOD, "period", 1))
             case kernels.RationalQuadratic():
-                return self._leaf(
-                    rows.RATIONAL_QUADRATIC, columns, amplitude, scale, (rows.SHAPE, "shape", 1)
-                )
+                shape = rows.SHAPE, "shape", 1
+                return self._leaf(rows.RATIONAL_QUADRATIC, columns, amplitude, scale, shape)
         return self._leaf(PROFILES.index(kernel.type), columns, amplitude, scale)
 
     def _leaf(self, operation: int, columns: Sequence[int], *slots: tuple[int, str, float]) -> int:

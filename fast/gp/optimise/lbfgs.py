@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from kensan.fast.gp.data import Array
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 #: The log likelihood and its gradient at a position.
 type Surface = Callable[[Array], tuple[float, Array]]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.optimise.lbfgs import CONVERGED, TRIFLING_GAIN, Climber, Summit
+from kensan.inputs.parameters import Array
 
 #: The log likelihood at a position and, if that is above the given height, its gradient and curvature.
 type CurvedSurface = Callable[[Array, float], tuple[float, tuple[Array, Array] | None]]

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from kensan.fast.gp import data, means
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.description import Layout
 from kensan.fast.gp.optimise import newton
 from kensan.fast.gp.optimise.lbfgs import CONVERGED, Climber, Summit, Surface
@@ -21,7 +20,7 @@ from kensan.fast.gp.posterior import Optimisation, Posterior, posterior_of
 from kensan.fast.gp.problem import Problem
 from kensan.fast.gp.solvers.interface import Solver
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 
 type Progress = Callable[[int, float], object] | None
 
@@ -129,10 +128,8 @@ class _Search:
         Otherwise the subsample would switch off an input or a term that it cannot see, and on that
         plateau the whole data would find no slope to switch it on again.
         """
-        surface, stiffness = (
-            self.surface(part),
-            np.where(self.scales.length, _LENGTH_TETHER, _OTHER_TETHER) ** -2,
-        )
+        surface = self.surface(part)
+        stiffness = np.where(self.scales.length, _LENGTH_TETHER, _OTHER_TETHER) ** -2
 
         def tethered(logs: Array) -> tuple[float, Array]:
             (value, slope), pull = surface(logs), stiffness * (logs - start)

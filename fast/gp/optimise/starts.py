@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels.covariance import BLOCK, Covariance
 from kensan.fast.gp.problem import Problem
 from kensan.inputs import kernels
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 #: The parameters that multiply a kernel.
 _AMPLITUDES = ("variance", "t0", "t2", "t3")
@@ -121,11 +121,8 @@ def _leaf(leaf: kernels.Leaf, x: Array, variance: float, shortening: float) -> d
         # No scale reveals a period, so keep the user's unless the data could not show it.
         span = spread if np.ndim(leaf.period) else radius
         period = np.array(leaf.period)
-        rows["period"] = (
-            np.where((span / len(x) < period) & (period < 10 * span), period, span),
-            _OTHER_RANGE,
-            0,
-        )
+        visible = (span / len(x) < period) & (period < 10 * span)
+        rows["period"] = (np.where(visible, period, span), _OTHER_RANGE, 0)
     elif isinstance(leaf, kernels.Stationary):
         lengthscale = spread * np.sqrt(len(spread)) if np.ndim(leaf.lengthscale) else radius
         rows["lengthscale"] = (shortening * lengthscale, _OTHER_RANGE, 1)

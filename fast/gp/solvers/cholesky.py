@@ -1,9 +1,11 @@
 """The Cholesky factor ``C = UᵀU`` (so U = Lᵀ), solves with it, and its inverse, all in place.
 
 Each routine halves its matrix until a block is one vector wide, which leaves nearly all the work to
-matrix products. They do the arithmetic of LAPACK's ``dpotrf``, ``dtrsm`` and ``dtrtri`` in another order,
-and are faster below a few thousand rows. Nothing under the diagonal of U is ever read or written.
-Arrays are row-major float64, and their shapes are not checked.
+matrix products. They do the arithmetic of LAPACK's ``dpotrf``, ``dtrsm`` and ``dtrtri`` in another order.
+That is level with OpenBLAS at 4,000 rows, but with AVX-512 about twice as fast at 100 to 250, the sizes that
+restarts, NUTS and inducing points repeat thousands of times.
+
+Nothing under the diagonal of U is ever read or written. Arrays are row-major float64, of unchecked shapes.
 """
 
 import math
@@ -15,7 +17,7 @@ from kensan.fast.compiled.blas import LEFT, LOWER, NOT_UNIT, PLAIN, TRANSPOSED
 from kensan.fast.compiled.jit import compiled, inlined, internal
 from kensan.fast.compiled.memory import load_between, store_between
 from kensan.fast.compiled.vectors import WIDTH, filled
-from kensan.fast.gp.data import Array
+from kensan.inputs.parameters import Array
 
 
 @compiled

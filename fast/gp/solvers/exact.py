@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels.covariance import BLOCK, Covariance, Points
 from kensan.fast.gp.solvers import cholesky
 from kensan.fast.gp.solvers.interface import OVERFLOW, Gradient, Solver
 from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 
 def require_exact_fits(n: int, matrices: int = 1) -> None:

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from kensan.fast.gp import data
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels.covariance import Covariance, Points, blocks
 from kensan.fast.gp.solvers import cholesky
 from kensan.fast.gp.solvers.interface import OVERFLOW, Gradient, Solver
 from kensan.fast.gp.solvers.predictor import CholeskyPredictor
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 _CANDIDATES_PER_POINT = 20
 

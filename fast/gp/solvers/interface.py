@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from kensan.fast.gp.data import Array
+from kensan.inputs.parameters import Array
 
 OVERFLOW = "The numbers overflow float64 at these parameters; rescale the data or the kernel."
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kensan.fast.gp.data import Array
 from kensan.fast.gp.kernels.covariance import Covariance, Points, blocks
 from kensan.fast.gp.solvers import cholesky
+from kensan.inputs.parameters import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,9 @@ from kensan.fast.compiled.jit import compiled
 from kensan.fast.compiled.memory import read_only
 from kensan.inputs.corpus import Corpus, Tokens
 
+#: A topic for each token.
+type Topics = NDArray[np.uint16]
+
 
 @compiled
 def _count_types(ids: NDArray[np.int32], frequencies: NDArray[np.int64]) -> None:
@@ -107,14 +110,14 @@ class Layout:
         starts[by_place] = np.cumsum(placed) - placed
         return starts
 
-    def from_corpus_order(self, topics: NDArray[np.uint16]) -> NDArray[np.uint16]:
+    def from_corpus_order(self, topics: Topics) -> Topics:
         """A copy, in this layout's order."""
         moved = topics.copy()
         if self.order is not None:
             _gather(read_only(np.ascontiguousarray(topics)), self.order, moved)
         return moved
 
-    def to_corpus_order(self, topics: NDArray[np.uint16]) -> NDArray[np.uint16]:
+    def to_corpus_order(self, topics: Topics) -> Topics:
         """A copy, with the last axis in the corpus's order."""
         restored = topics.copy()
         if self.order is not None:

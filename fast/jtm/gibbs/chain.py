@@ -6,18 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.compiled.jit import compiled
+from kensan.fast.compiled.memory import read_only
 from kensan.fast.jtm.gibbs import dense, sparse
-from kensan.fast.jtm.gibbs.blocks import Layout, document_groups
+from kensan.fast.jtm.gibbs.blocks import Layout, Topics, document_groups
 from kensan.fast.jtm.gibbs.step import Side, sweep_cell
-from kensan.fast.jtm.gibbs.sweep import draw_masses, fill_tallies, run_sweeps, start_cell, trace
+from kensan.fast.jtm.gibbs.sweep import draw_masses, fill_histograms, run_sweeps, start_cell, trace
 from kensan.fast.jtm.priors.fixed_point import Evidence
-from kensan.fast.jtm.priors.histograms import new_tally
-from kensan.fast.jtm.priors.log_joint import TRACE_NAMES, Tallies
+from kensan.fast.jtm.priors.histograms import new_histogram
+from kensan.fast.jtm.priors.log_joint import TRACE_NAMES, Histograms
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
-
-type Topics = NDArray[np.uint16]
 
 KERNELS: dict[str, Any] = {"dense": dense, "sparse": sparse}
 
@@ -28,12 +26,6 @@ class Draws(NamedTuple):
     traces: NDArray[np.float64]
     word_topics: Topics
     tag_topics: Topics
-
-
-@compiled
-def _count_totals(ids: Any, topics: Topics, type_blocks: Any, totals: Any) -> None:
-    for position in range(len(ids)):
-        totals[type_blocks[ids[position]], topics[position]] += 1
 
 
 class Chain:
@@ -62,19 +54,19 @@ class Chain:
         words, tags = map(self._new_side, self.layouts, topics, tables, (priors.beta, priors.gamma))
         self.sides = words, tags
         alpha = np.array(priors.alpha, ndmin=1)
-        self.tallies = Tallies(
-            new_tally(alpha, np.full(n_topics, self.lengths.max(initial=0))),
-            new_tally(np.zeros(1), self.lengths),
-            (
-                new_tally(words.prior, self.layouts[0].frequencies),
-                new_tally(tags.prior, self.layouts[1].frequencies),
-            ),
+        of_documents = new_histogram(alpha, np.full(n_topics, self.lengths.max(initial=0)))
+        of_words = new_histogram(words.prior, self.layouts[0].frequencies)
+        of_tags = new_histogram(tags.prior, self.layouts[1].frequencies)
+        self.histograms = Histograms(
+            of_documents, new_histogram(np.zeros(1), self.lengths), (of_words, of_tags)
         )
         self.set_priors(priors)
 
     def _new_side(self, layout: Layout, topics: Topics, table: Any, prior: Any) -> Side:
         totals = np.zeros((self.n_blocks, self.n_topics), np.int32)
-        _count_totals(layout.ids, topics, layout.type_blocks, totals)
+        dense.count_by_type(
+            layout.ids, read_only(topics), layout.type_blocks * np.int64(self.n_topics), totals
+        )
         return Side(
             layout.ids,
             topics,
@@ -92,31 +84,31 @@ class Chain:
         alpha = np.full(self.n_topics, priors.alpha)
         for work in self.workspaces:
             work.alpha[: self.n_topics] = alpha
-        self.tallies.documents.prior[:] = priors.alpha
-        self.tallies.lengths.prior[:] = alpha.sum()
+        self.histograms.documents.prior[:] = priors.alpha
+        self.histograms.lengths.prior[:] = alpha.sum()
         for side, layout, prior in zip(self.sides, self.layouts, (priors.beta, priors.gamma), strict=True):
             side.prior[:] = prior
             by_type = np.full(len(layout.type_blocks), prior)
             side.block_priors[:] = np.bincount(layout.type_blocks, by_type, self.n_blocks)
 
     def assignments(self) -> tuple[Topics, Topics]:
-        words, tags = (
-            layout.to_corpus_order(s.topics) for layout, s in zip(self.layouts, self.sides, strict=True)
-        )
-        return words, tags
+        return self._in_corpus_order(*(side.topics for side in self.sides))
+
+    def _in_corpus_order(self, words: Topics, tags: Topics) -> tuple[Topics, Topics]:
+        return self.layouts[0].to_corpus_order(words), self.layouts[1].to_corpus_order(tags)
 
     def measure(self) -> NDArray[np.float64]:
         """The quantities in `TRACE_NAMES`."""
         values = np.empty(len(TRACE_NAMES))
-        trace(self.sides, self.workspaces[0], self.tallies, values)
+        trace(self.sides, self.workspaces[0], self.histograms, values)
         return values
 
     def evidence(self) -> tuple[Evidence, ...]:
         """For alpha, beta and gamma."""
-        fill_tallies(self.sides, self.workspaces[0], self.tallies)
-        self.tallies.lengths.times[:] = 0
+        fill_histograms(self.sides, self.workspaces[0], self.histograms)
+        self.histograms.lengths.times[:] = 0
         totals = (self.lengths, *(side.totals.sum(axis=0) for side in self.sides))
-        return tuple(map(Evidence.drain, (self.tallies.documents, *self.tallies.types), totals))
+        return tuple(map(Evidence.drain, (self.histograms.documents, *self.histograms.types), totals))
 
     def run(self, key: np.uint64, sweeps: range, kept: range, keep_assignments: bool) -> Draws:
         """Run the sweeps with these numbers, and record those that are in `kept`."""
@@ -125,7 +117,7 @@ class Chain:
         if len(self.workspaces) == 1:
             schedule = (sweeps.start, sweeps.stop), (kept.start, kept.step)
             work = self.workspaces[0]
-            run_sweeps(self.sides, work, self.groups, self.tallies, key, *schedule, traces, (words, tags))
+            run_sweeps(self.sides, work, self.groups, self.histograms, key, *schedule, traces, (words, tags))
         else:
             with ThreadPoolExecutor(len(self.workspaces) - 1) as pool:
                 for sweep in sweeps:
@@ -135,9 +127,7 @@ class Chain:
                         traces[kept.index(sweep)] = self.measure()
                         for draws, side in zip((words, tags), self.sides, strict=True):
                             draws[kept.index(sweep)] = side.topics[: draws.shape[1]]
-        if keep_assignments:
-            words, tags = self.layouts[0].to_corpus_order(words), self.layouts[1].to_corpus_order(tags)
-        return Draws(traces, words, tags)
+        return Draws(traces, *(self._in_corpus_order(words, tags) if keep_assignments else (words, tags)))
 
     def run_round(self, key: np.uint64, sweep: int, round_number: int, pool: Executor | None = None) -> None:
         """One of a sweep's 2 P rounds, with its cells shared between this thread and those of the pool."""

@@ -7,24 +7,24 @@ from numpy.typing import NDArray
 
 from kensan.fast.compiled.categorical import ROW_STRIDE, add_compensated, choose_columns, choose_rows
 from kensan.fast.compiled.jit import compiled, inlined
-from kensan.fast.compiled.memory import aligned_zeros, at, load, prefetch, read_only, store
-from kensan.fast.compiled.vectors import WIDTH, filled, first_lane, multiply_add, padded
-from kensan.fast.jtm.gibbs.blocks import Layout
+from kensan.fast.compiled.memory import aligned_zeros, at, load, padded, prefetch, read_only, store
+from kensan.fast.compiled.vectors import WIDTH, filled, first_lane, multiply_add
+from kensan.fast.jtm.gibbs.blocks import Layout, Topics
 from kensan.fast.jtm.gibbs.workspace import Workspace, new_workspace
-from kensan.fast.jtm.priors.histograms import Tally, times_of
+from kensan.fast.jtm.priors.histograms import Histogram, times_of
 
 # In a plain float32 sum of more rows, rounding could move a probability by 1e-6.
 _MAX_PLAIN_ROWS = 8
 
 
 @compiled
-def count_by_type(ids: NDArray[np.int32], topics: NDArray[np.uint16], starts: Any, counts: Any) -> None:
+def count_by_type(ids: NDArray[np.int32], topics: Topics, starts: Any, counts: Any) -> None:
     for position in range(len(ids)):
         at(counts, at(starts, 0)[ids[position]])[topics[position]] += 1
 
 
 @compiled
-def count_by_document(offsets: NDArray[np.int64], topics: NDArray[np.uint16], counts: Any) -> None:
+def count_by_document(offsets: NDArray[np.int64], topics: Topics, counts: Any) -> None:
     for document in range(len(offsets) - 1):
         row = at(counts, document * counts.shape[1])
         for position in range(offsets[document], offsets[document + 1]):
@@ -106,7 +106,7 @@ class DenseTable(NamedTuple):
     def rescale(table, work: Workspace, topic: int) -> None:
         """Nothing here depends on the scales."""
 
-    def tally_documents(table, work: Workspace, tally: Tally) -> None:
+    def tally_documents(table, work: Workspace, histogram: Histogram) -> None:
         width = len(work.alpha)
         for document in range(len(table.doc_topic)):
             counts = at(table.doc_topic, document * width)
@@ -114,13 +114,13 @@ class DenseTable(NamedTuple):
                 lanes = load(counts, start) > 0
                 while lanes:
                     topic = start + first_lane(lanes)
-                    times_of(tally, topic)[counts[topic]] += 1
+                    times_of(histogram, topic)[counts[topic]] += 1
                     lanes &= lanes - 1
 
-    def tally_types(table, tally: Tally) -> None:
+    def tally_types(table, histogram: Histogram) -> None:
         n_types, width = table.type_topic.shape
         for token_type in range(n_types):
-            counts, times = at(table.type_topic, table.starts[token_type]), times_of(tally, token_type)
+            counts, times = at(table.type_topic, table.starts[token_type]), times_of(histogram, token_type)
             for start in range(0, width, WIDTH):
                 lanes = load(counts, start) > 0
                 while lanes:
@@ -128,7 +128,7 @@ class DenseTable(NamedTuple):
                     lanes &= lanes - 1
 
 
-def new_tables(n_topics: int, layouts: list[Layout], topics: list[NDArray[np.uint16]]) -> list[DenseTable]:
+def new_tables(n_topics: int, layouts: list[Layout], topics: list[Topics]) -> list[DenseTable]:
     """The tables for words and for tags, which share their counts by document."""
     doc_topic = aligned_zeros(len(layouts[0].offsets) - 1, padded(n_topics), np.int32)
     tables = []

@@ -15,20 +15,11 @@ from numpy.typing import NDArray
 
 from kensan.fast.compiled.categorical import add_compensated, choose_columns, choose_rows
 from kensan.fast.compiled.jit import compiled, inlined
-from kensan.fast.compiled.memory import aligned_zeros, at, load, look_up, prefetch, store
-from kensan.fast.compiled.vectors import (
-    WIDTH,
-    cumulative_sum,
-    filled,
-    first_lane,
-    last,
-    multiply_add,
-    padded,
-    where,
-)
-from kensan.fast.jtm.gibbs.blocks import Layout
+from kensan.fast.compiled.memory import aligned_zeros, at, load, look_up, padded, prefetch, store
+from kensan.fast.compiled.vectors import WIDTH, cumulative_sum, filled, first_lane, last, multiply_add, where
+from kensan.fast.jtm.gibbs.blocks import Layout, Topics
 from kensan.fast.jtm.gibbs.workspace import Workspace, new_workspace
-from kensan.fast.jtm.priors.histograms import Tally, times_of
+from kensan.fast.jtm.priors.histograms import Histogram, times_of
 
 # The sums of factors are only ever bounds. This outweighs the rounding of a few updates.
 _ROUND_UP = 1.0 + 2.0**-20
@@ -52,10 +43,8 @@ def _search_factors(work: Workspace, lane: int, target: float) -> int:
     passed, start = 0.0, np.int64(0)
     while start < width:
         stretch = at(factors, start)
-        total = (load(stretch, 0) + load(stretch, WIDTH)) + (
-            load(stretch, 2 * WIDTH) + load(stretch, 3 * WIDTH)
-        )
-        size = last(cumulative_sum(total))
+        first_half = load(stretch, 0) + load(stretch, WIDTH)
+        size = last(cumulative_sum(first_half + (load(stretch, 2 * WIDTH) + load(stretch, 3 * WIDTH))))
         if target < passed + size:
             break
         passed += size
@@ -72,16 +61,16 @@ def _search_factors(work: Workspace, lane: int, target: float) -> int:
 
 
 @inlined
-def _count_topics(counts: Any, topics: NDArray[np.uint16], offsets: NDArray[np.int64], document: int) -> None:
+def _count_topics(counts: Any, topics: Topics, offsets: NDArray[np.int64], document: int) -> None:
     for position in range(at(offsets, 0)[document], at(offsets, 1)[document]):
         counts[at(topics, 0)[position]] += 1
 
 
 @inlined
-def _drain_topics(counts: Any, topics: Any, offsets: Any, document: int, tally: Tally) -> None:
+def _drain_topics(counts: Any, topics: Any, offsets: Any, document: int, histogram: Histogram) -> None:
     for position in range(at(offsets, 0)[document], at(offsets, 1)[document]):
         topic = at(topics, 0)[position]
-        times_of(tally, np.int64(topic))[counts[topic]] += 1
+        times_of(histogram, np.int64(topic))[counts[topic]] += 1
         counts[topic] = 0
 
 
@@ -94,11 +83,11 @@ class SparseTable(NamedTuple):
     """
 
     rows: NDArray[np.int64]
-    topics: NDArray[np.uint16]
+    topics: Topics
     counts: NDArray[np.int32]
-    word_topics: NDArray[np.uint16]
+    word_topics: Topics
     word_offsets: NDArray[np.int64]
-    tag_topics: NDArray[np.uint16]
+    tag_topics: Topics
     tag_offsets: NDArray[np.int64]
 
     def enter(table, work: Workspace, lane: int, document: int) -> None:
@@ -135,22 +124,14 @@ class SparseTable(NamedTuple):
             lane = first_lane(remaining)
             remaining &= remaining - 1
             topics, counts = at(table.topics, wave.type_rows[lane]), at(table.counts, wave.type_rows[lane])
-            factors, totals = (
-                at(work.lane_factors, wave.document_rows[lane]),
-                at(work.running_totals, lane * WIDTH),
-            )
+            factors = at(work.lane_factors, wave.document_rows[lane])
+            totals = at(work.running_totals, lane * WIDTH)
             total, carry, start, old_slot = zeros, zeros, np.int64(0), np.int64(0)
             old, length = wave.olds[lane], wave.lengths[lane]
-            next_topics, next_counts = (
-                at(table.topics, wave.next_rows[lane]),
-                at(table.counts, wave.next_rows[lane]),
-            )
-            prefetch(next_topics, 0)
-            prefetch(next_counts, 0)
-            prefetch(next_counts, WIDTH)
-            prefetch(next_topics, 2 * WIDTH)
-            prefetch(next_counts, 2 * WIDTH)
-            prefetch(next_counts, 3 * WIDTH)
+            for ahead in range(0, 4 * WIDTH, 2 * WIDTH):
+                prefetch(table.topics, wave.next_rows[lane] + ahead)
+                prefetch(table.counts, wave.next_rows[lane] + ahead)
+                prefetch(table.counts, wave.next_rows[lane] + ahead + WIDTH)
             while True:
                 own, others = load(topics, start) == old, load(counts, start)
                 old_slot = start + first_lane(own) if own else old_slot
@@ -208,19 +189,19 @@ class SparseTable(NamedTuple):
             work.wave.factor_sums[lane] *= np.float32(_ROUND_UP)
             _refresh_factor(work, lane, topic, 0)
 
-    def tally_documents(table, work: Workspace, tally: Tally) -> None:
+    def tally_documents(table, work: Workspace, histogram: Histogram) -> None:
         counts = at(work.lane_counts, 0)
         for start in range(0, len(work.alpha), WIDTH):
             store(counts, start, 0)
         for document in range(len(table.word_offsets) - 1):
             _count_topics(counts, table.word_topics, table.word_offsets, document)
             _count_topics(counts, table.tag_topics, table.tag_offsets, document)
-            _drain_topics(counts, table.word_topics, table.word_offsets, document, tally)
-            _drain_topics(counts, table.tag_topics, table.tag_offsets, document, tally)
+            _drain_topics(counts, table.word_topics, table.word_offsets, document, histogram)
+            _drain_topics(counts, table.tag_topics, table.tag_offsets, document, histogram)
 
-    def tally_types(table, tally: Tally) -> None:
+    def tally_types(table, histogram: Histogram) -> None:
         for token_type in range(len(table.rows)):
-            row, times = at(table.rows, 2 * token_type), times_of(tally, token_type)
+            row, times = at(table.rows, 2 * token_type), times_of(histogram, token_type)
             for slot in range(row[1]):
                 times[at(table.counts, row[0])[slot]] += 1
 
@@ -245,7 +226,7 @@ def _fill_lists(
             counts[row[0] + row[1] - 1] += 1
 
 
-def new_tables(n_topics: int, layouts: list[Layout], topics: list[NDArray[np.uint16]]) -> list[SparseTable]:
+def new_tables(n_topics: int, layouts: list[Layout], topics: list[Topics]) -> list[SparseTable]:
     """The tables for words and for tags."""
     tables = []
     for layout, assigned in zip(layouts, topics, strict=True):

@@ -24,8 +24,9 @@ from kensan.fast.compiled import streams
 from kensan.fast.compiled.jit import by_table, compiled, inlined
 from kensan.fast.compiled.memory import at, load, prefetch, store
 from kensan.fast.compiled.vectors import WIDTH, first_lane, repeats, where
+from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.gibbs.workspace import Workspace
-from kensan.fast.jtm.priors.histograms import Tally
+from kensan.fast.jtm.priors.histograms import Histogram
 
 _ALL_LANES = 2**WIDTH - 1
 
@@ -34,7 +35,7 @@ class Side(NamedTuple):
     """The words, or the tags, of a chain, in the order of a :class:`~kensan.fast.jtm.gibbs.blocks.Layout`."""
 
     ids: NDArray[np.int32]
-    topics: NDArray[np.uint16]
+    topics: Topics
     bounds: NDArray[np.int64]
     table: Any
     #: One number, or one for each type; and its sum over each block.
@@ -78,13 +79,13 @@ def rescale(table: Any, work: Workspace, topic: int) -> None:
 
 
 @by_table
-def tally_documents(table: Any, work: Workspace, tally: Tally) -> None:
-    """Add the counts by document and topic to a tally."""
+def tally_documents(table: Any, work: Workspace, histogram: Histogram) -> None:
+    """Add the counts by document and topic to a histogram."""
 
 
 @by_table
-def tally_types(table: Any, tally: Tally) -> None:
-    """Add the counts by type and topic to a tally."""
+def tally_types(table: Any, histogram: Histogram) -> None:
+    """Add the counts by type and topic to a histogram."""
 
 
 @inlined

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from kensan.fast.compiled import streams
 from kensan.fast.compiled.jit import compiled, inlined
 from kensan.fast.compiled.memory import at
+from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.gibbs.step import Side, sweep_cell, tally_documents, tally_types
 from kensan.fast.jtm.gibbs.workspace import Workspace
-from kensan.fast.jtm.priors.log_joint import Tallies, measure
+from kensan.fast.jtm.priors.log_joint import Histograms, measure
 
 
 @compiled
@@ -48,27 +49,29 @@ def start_cell(
 
 
 @compiled
-def fill_tallies(sides: tuple[Side, Side], work: Workspace, tallies: Tallies) -> None:
+def fill_histograms(sides: tuple[Side, Side], work: Workspace, histograms: Histograms) -> None:
     words, tags = sides
-    tally_documents(words.table, work, tallies.documents)
+    tally_documents(words.table, work, histograms.documents)
     n_blocks = len(words.block_priors)
     for start in range(0, len(words.bounds) - 1, n_blocks):
         word_bounds, tag_bounds = at(words.bounds, start), at(tags.bounds, start)
         length = word_bounds[n_blocks] - word_bounds[0] + tag_bounds[n_blocks] - tag_bounds[0]
-        at(tallies.lengths.times, 0)[length] += 1
+        at(histograms.lengths.times, 0)[length] += 1
     for index in range(2):
-        tally_types(sides[index].table, tallies.types[index])
+        tally_types(sides[index].table, histograms.types[index])
 
 
 @compiled
-def trace(sides: tuple[Side, Side], work: Workspace, tallies: Tallies, out: NDArray[np.float64]) -> None:
+def trace(
+    sides: tuple[Side, Side], work: Workspace, histograms: Histograms, out: NDArray[np.float64]
+) -> None:
     words, tags = sides
-    fill_tallies(sides, work, tallies)
-    measure((words.totals, tags.totals), (words.block_priors, tags.block_priors), tallies, out)
+    fill_histograms(sides, work, histograms)
+    measure((words.totals, tags.totals), (words.block_priors, tags.block_priors), histograms, out)
 
 
 @inlined
-def _copy(source: NDArray[np.uint16], draws: NDArray[np.uint16], draw: int) -> None:
+def _copy(source: Topics, draws: Topics, draw: int) -> None:
     for position in range(draws.shape[1]):
         at(draws, draw * draws.shape[1])[position] = at(source, 0)[position]
 
@@ -78,12 +81,12 @@ def run_sweeps(
     sides: tuple[Side, Side],
     work: Workspace,
     groups: NDArray[np.int64],
-    tallies: Tallies,
+    histograms: Histograms,
     key: np.uint64,
     sweeps: tuple[int, int],
     kept: tuple[int, int],
     traces: NDArray[np.float64],
-    draws: tuple[NDArray[np.uint16], NDArray[np.uint16]],
+    draws: tuple[Topics, Topics],
 ) -> None:
     """Run ``range(*sweeps)`` on one thread. `kept` is the first sweep to record, and the step to the next."""
     n_blocks, draw = len(groups) - 1, 0
@@ -96,7 +99,7 @@ def run_sweeps(
                     block = start_cell(work.stream, key, sweep, round_number, group, n_blocks)
                     sweep_cell(side, work, groups[group], groups[group + 1], block)
         if sweep == kept[0] + draw * kept[1]:
-            trace(sides, work, tallies, traces[draw])
+            trace(sides, work, histograms, traces[draw])
             for index in range(2):
                 _copy(sides[index].topics, draws[index], draw)
             draw += 1

@@ -59,10 +59,8 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(n_topics: int, width: int) -> Workspace:
-    floats, integers = (
-        aligned_zeros(4 + 2 * WIDTH, width, np.float32),
-        aligned_zeros(2 + WIDTH, width, np.int32),
-    )
+    floats = aligned_zeros(4 + 2 * WIDTH, width, np.float32)
+    integers = aligned_zeros(2 + WIDTH, width, np.int32)
     return Workspace(
         n_topics=n_topics,
         wave=aligned_zeros(1, 1, WAVE)[0, 0],

@@ -4,14 +4,13 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.jtm.new_documents.inference import infer
-from kensan.fast.jtm.settings import MAX_SEED
+from kensan.fast.jtm.settings import checked_seed
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array
 
 _BATCH_ENTRIES = 2**18
 
@@ -30,7 +29,7 @@ class Score:
     standard_error: float
     #: exp(-per_token).
     perplexity: float
-    by_document: NDArray[np.float64] = field(repr=False)
+    by_document: Array = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +40,7 @@ class HeldOut:
     tags: Score
 
 
-def _score(
-    theta: NDArray[np.float64], distributions: NDArray[np.float64], held: Tokens, unseen: int
-) -> Score:
+def _score(theta: Array, distributions: Array, held: Tokens, unseen: int) -> Score:
     documents, by_type = held.documents, np.ascontiguousarray(distributions.T)
     probabilities, step = np.empty(len(held)), max(1, _BATCH_ENTRIES // theta.shape[1])
     for start in range(0, len(held), step):
@@ -62,7 +59,7 @@ def complete(state: State, corpus: Corpus, given: Corpus | None, sweeps: int, se
     held = whole = state.corpus.align(corpus)
     if given is None:
         # At random, since a corpus made from counts has its tokens sorted by type.
-        rng = np.random.default_rng(whole_number("seed", seed, 0, MAX_SEED))
+        rng = np.random.default_rng(checked_seed(seed))
         words, tags = (rng.integers(2, size=len(tokens), dtype=bool) for tokens in (whole.words, whole.tags))
         given = Corpus(whole.words.keep(words), whole.tags.keep(tags))
         held = Corpus(whole.words.keep(~words), whole.tags.keep(~tags))

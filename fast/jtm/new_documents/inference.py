@@ -18,12 +18,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from kensan.fast.compiled.vectors import WIDTH
 from kensan.fast.jtm.new_documents.sampler import Documents, TopicLists, new_lanes, sample_group
-from kensan.fast.jtm.settings import MAX_SEED, MAX_SWEEPS, check_problem, stream_key
+from kensan.fast.jtm.settings import MAX_SWEEPS, check_problem, checked_seed, stream_key
 from kensan.fast.jtm.state import State, posterior_mean, select_rows
 from kensan.fast.jtm.summaries import ranked
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import whole_number
+from kensan.inputs.parameters import Array, whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,14 +76,14 @@ class Inference:
 
     #: The documents in the fit's vocabularies; ``corpus.words.unseen`` counts the words that were skipped.
     corpus: Corpus
-    theta: NDArray[np.float64]
+    theta: Array
     state: State
 
-    def next_word(self, documents: ArrayLike | None = None) -> NDArray[np.float64]:
+    def next_word(self, documents: ArrayLike | None = None) -> Array:
         """theta_d phi, for the documents with these numbers or for all."""
         return select_rows(self.theta, documents) @ self.state.phi
 
-    def next_tag(self, documents: ArrayLike | None = None) -> NDArray[np.float64]:
+    def next_tag(self, documents: ArrayLike | None = None) -> Array:
         """theta_d psi, for the documents with these numbers or for all."""
         return select_rows(self.theta, documents) @ self.state.psi
 
@@ -98,7 +98,7 @@ def infer(state: State, corpus: Corpus, sweeps: int, seed: int) -> Inference:
     corpus = state.corpus.align(corpus)
     check_problem(corpus, state.n_topics, state.priors)
     sweeps = whole_number("sweeps", sweeps, 1, MAX_SWEEPS)
-    key = stream_key(whole_number("seed", seed, 0, MAX_SEED))
+    key = stream_key(checked_seed(seed))
     lengths = corpus.words.lengths + corpus.tags.lengths
     longest = int(lengths.max(initial=0))
     if longest > MAX_DOCUMENT_TOKENS:

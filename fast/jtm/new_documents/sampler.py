@@ -19,6 +19,7 @@ from kensan.fast.compiled.categorical import add_compensated
 from kensan.fast.compiled.jit import compiled, inlined
 from kensan.fast.compiled.memory import aligned_zeros, at, load, look_up, prefetch, store
 from kensan.fast.compiled.vectors import WIDTH, filled, first_lane, lane_numbers, multiply_add, where
+from kensan.fast.jtm.gibbs.blocks import Topics
 
 #: The most interleaved entries kept, in each lane. Longer groups interleave each token anew in every sweep.
 MAX_KEPT_ENTRIES = 2**17
@@ -30,7 +31,7 @@ class TopicLists(NamedTuple):
     """List i has the entries from ``starts[i]`` to ``starts[i + 1]``. The longest lists come first."""
 
     starts: NDArray[np.int64]
-    topics: NDArray[np.uint16]
+    topics: Topics
     weights: NDArray[np.float32]
     #: By list, beta_w, or 0 for a tag.
     tails: NDArray[np.float32]

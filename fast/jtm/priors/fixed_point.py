@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.fast.jtm.priors.histograms import LARGE_PRIOR, Tally
+from kensan.fast.jtm.priors.histograms import LARGE_PRIOR, Histogram
 from kensan.inputs.priors import Concentration
 
 #: An unused topic or type would drive its component to 0, and a tiny corpus may have no finite maximum.
@@ -23,13 +23,13 @@ class Evidence(NamedTuple):
     total_times: NDArray[np.int64]
 
     @classmethod
-    def drain(cls, tally: Tally, totals: NDArray[np.integer]) -> Self:
-        tally.times[tally.starts[:-1]] = 0
-        entries = np.flatnonzero(tally.times)
-        components = np.searchsorted(tally.starts, entries, side="right") - 1
-        times, tally.times[entries] = tally.times[entries], 0
+    def drain(cls, histogram: Histogram, totals: NDArray[np.integer]) -> Self:
+        histogram.times[histogram.starts[:-1]] = 0
+        entries = np.flatnonzero(histogram.times)
+        components = np.searchsorted(histogram.starts, entries, side="right") - 1
+        times, histogram.times[entries] = histogram.times[entries], 0
         distinct, total_times = np.unique(totals[totals > 0].astype(np.int64), return_counts=True)
-        return cls(components, entries - tally.starts[components], times, distinct, total_times)
+        return cls(components, entries - histogram.starts[components], times, distinct, total_times)
 
     @classmethod
     def pool(cls, chains: Sequence[Self]) -> Self:

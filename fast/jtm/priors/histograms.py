@@ -1,7 +1,7 @@
-"""Tallies of a count table: how many of its entries hold each count.
+"""Histograms of a count table: how many of its entries hold each count.
 
-The log joint and the prior updates need the counts only through sums of a function of (prior, count). A tally
-lets them evaluate that function once for each distinct pair.
+The log joint and the prior updates need the counts only through sums of a function of (prior, count).
+A histogram lets them evaluate that function once for each distinct pair.
 """
 
 import math
@@ -17,7 +17,7 @@ from kensan.fast.compiled.memory import at
 LARGE_PRIOR = 1e4
 
 
-class Tally(NamedTuple):
+class Histogram(NamedTuple):
     """``times[starts[c] + n]`` entries hold the count n > 0 in component c of the prior.
 
     A symmetric prior has a single component here.
@@ -28,17 +28,17 @@ class Tally(NamedTuple):
     times: NDArray[np.int32]
 
 
-def new_tally(prior: NDArray[np.float64], largest_counts: NDArray[np.int64]) -> Tally:
+def new_histogram(prior: NDArray[np.float64], largest_counts: NDArray[np.int64]) -> Histogram:
     if len(prior) == 1:
         largest_counts = np.array([largest_counts.max(initial=0)])
     starts = np.concatenate([[0], np.cumsum(largest_counts + 1)])
-    return Tally(prior, starts, np.zeros(starts[-1], np.int32))
+    return Histogram(prior, starts, np.zeros(starts[-1], np.int32))
 
 
 @inlined
-def times_of(tally: Tally, index: int) -> Any:
-    """The tally, by count, for the topic or type `index`."""
-    return at(tally.times, at(tally.starts, 0)[index if len(tally.prior) > 1 else 0])
+def times_of(histogram: Histogram, index: int) -> Any:
+    """The histogram, by count, for the topic or type `index`."""
+    return at(histogram.times, at(histogram.starts, 0)[index if len(histogram.prior) > 1 else 0])
 
 
 @inlined
@@ -54,12 +54,12 @@ def log_rising(prior: float, count: int) -> float:
 
 
 @inlined
-def drain_log_rising(tally: Tally) -> float:
-    """The sum of :func:`log_rising` over the tallied entries. Leaves the tally empty."""
+def drain_log_rising(histogram: Histogram) -> float:
+    """The sum of :func:`log_rising` over the tallied entries. Leaves the histogram empty."""
     total = 0.0
-    for component in range(len(tally.prior)):
-        times, prior = times_of(tally, component), at(tally.prior, 0)[component]
-        starts = at(tally.starts, component)
+    for component in range(len(histogram.prior)):
+        times, prior = times_of(histogram, component), at(histogram.prior, 0)[component]
+        starts = at(histogram.starts, component)
         times[0] = 0
         previous, term = 0, 0.0
         for count in range(1, starts[1] - starts[0]):

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.fast.compiled.jit import compiled, inlined
-from kensan.fast.jtm.priors.histograms import Tally, drain_log_rising, log_rising
+from kensan.fast.jtm.priors.histograms import Histogram, drain_log_rising, log_rising
 
 #: log p(W, X, Z, Y); log p(W | Z); log p(X | Y); and the entropy of the topics' shares of all tokens.
 TRACE_NAMES = ("log_joint", "word_log_likelihood", "tag_log_likelihood", "topic_entropy")
 
 
-class Tallies(NamedTuple):
+class Histograms(NamedTuple):
     """Of N_dk + M_dk under alpha; of N_d + M_d under its sum; and of N_kv and M_ks under beta and gamma."""
 
-    documents: Tally
-    lengths: Tally
-    types: tuple[Tally, Tally]
+    documents: Histogram
+    lengths: Histogram
+    types: tuple[Histogram, Histogram]
 
 
 @inlined
@@ -30,8 +30,8 @@ def _topic_size(totals: NDArray[np.int32], topic: int) -> int:
 
 
 @compiled
-def measure(totals: Any, block_priors: Any, tallies: Tallies, out: NDArray[np.float64]) -> None:
-    """Write the quantities in `TRACE_NAMES`, and empty the tallies.
+def measure(totals: Any, block_priors: Any, histograms: Histograms, out: NDArray[np.float64]) -> None:
+    """Write the quantities in `TRACE_NAMES`, and empty the histograms.
 
     `totals` holds N_kb and M_kb, and `block_priors` the sums of beta and of gamma over each block.
     With R(a, n) = log G(a + n) - log G(a), the log joint is::
@@ -41,12 +41,12 @@ def measure(totals: Any, block_priors: Any, tallies: Tallies, out: NDArray[np.fl
         + sum_ks R(gamma_s, M_ks)        - sum_k R(sum gamma, M_k)
     """
     n_topics, n_tokens = totals[0].shape[1], 0
-    out[0] = drain_log_rising(tallies.documents) - drain_log_rising(tallies.lengths)
+    out[0] = drain_log_rising(histograms.documents) - drain_log_rising(histograms.lengths)
     for index in range(2):
         prior_sum = 0.0
         for of_block in block_priors[index]:
             prior_sum += of_block
-        likelihood = drain_log_rising(tallies.types[index])
+        likelihood = drain_log_rising(histograms.types[index])
         for topic in range(n_topics):
             size = _topic_size(totals[index], topic)
             likelihood -= log_rising(prior_sum, size)
