@@ -1,9 +1,9 @@
 """Walks through a recorded sweep, setting each draw against the reference's conditional at that moment."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from kensan.fast.compiled.jit import jit
 from kensan.reference.jtm import gibbs
 
 #: What is scored of each candidate topic, in [0, 1]. Each responds to a different part of the formula.
@@ -23,10 +23,10 @@ FEATURES = (
     "taking an improbable topic",
 )
 
-_conditional = njit(gibbs.conditional)
+_conditional = jit()(gibbs.conditional)
 
 
-@njit(cache=True)
+@jit(cache=True)
 def walk(
     order: NDArray,
     tokens: tuple[NDArray, NDArray, NDArray, NDArray],
@@ -97,12 +97,12 @@ def walk(
     return probability, before
 
 
-@njit(inline="always")
+@jit(inline="always")
 def _change(then: float, now: float) -> float:
     return then / (then + now)
 
 
-@njit(inline="always")
+@jit(inline="always")
 def _add(sums: NDArray, column: int, residual: float) -> None:
     sums[0, column] += residual
     sums[1, column] += residual**2

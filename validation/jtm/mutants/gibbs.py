@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from kensan.fast.compiled.jit import jit
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 
@@ -76,7 +76,7 @@ class Sampler(NamedTuple):
         return dict(zip(("word_topics", "tag_topics"), streams, strict=True))
 
 
-@njit(cache=True, error_model="numpy")
+@jit(cache=True, error_model="numpy")
 def _run(s: Sampler, rng: np.random.Generator, burn_in: int, n_draws: int, thin: int) -> NDArray[np.int32]:
     n_tokens, n_topics, n_documents = len(s.types), len(s.alpha), s.documents[-1] + 1
     # The three tables, one below the other. `rows[i]` are token i's, and `counted[i]` its topic in each.

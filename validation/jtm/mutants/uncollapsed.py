@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from kensan.fast.compiled.jit import jit
 from kensan.reference.jtm.collapsed import Parameters
 from kensan.validation.jtm.mutants.gibbs import Sampler
 from kensan.validation.jtm.problem import Problem
@@ -59,7 +59,7 @@ def sample_nuts(request: Request) -> dict[str, Any]:
     return dict(zip(Parameters._fields, layout.split(_nuts(*layout.arrays, *layout.schedule)), strict=True))
 
 
-@njit(cache=True)
+@jit(cache=True)
 def _normalise(values: NDArray[np.float64], rows: NDArray[np.int64]) -> None:
     for row in range(len(rows) - 1):
         total = values[rows[row] : rows[row + 1]].sum()
@@ -67,7 +67,7 @@ def _normalise(values: NDArray[np.float64], rows: NDArray[np.int64]) -> None:
             values[j] /= total
 
 
-@njit(cache=True)
+@jit(cache=True)
 def _gibbs(
     prior: NDArray[np.float64],
     rows: NDArray[np.int64],
@@ -112,7 +112,7 @@ def _gibbs(
     return kept_topics, kept_values
 
 
-@njit(cache=True, fastmath=True)
+@jit(cache=True, fastmath=True)
 def _log_density(
     x: NDArray[np.float64],
     slope: NDArray[np.float64],
@@ -143,7 +143,7 @@ def _log_density(
     return density
 
 
-@njit(cache=True, fastmath=True)
+@jit(cache=True, fastmath=True)
 def _turns(x: NDArray[np.float64], momentum: NDArray[np.float64], first: int, last: int) -> bool:
     at_first = at_last = 0.0
     for j in range(x.shape[1]):
@@ -152,7 +152,7 @@ def _turns(x: NDArray[np.float64], momentum: NDArray[np.float64], first: int, la
     return at_first < 0 or at_last < 0
 
 
-@njit(cache=True)
+@jit(cache=True)
 def _nuts(
     prior: NDArray[np.float64],
     rows: NDArray[np.int64],
