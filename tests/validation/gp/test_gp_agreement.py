@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from kensan.fast.gp import means, posterior, prediction, sampling
@@ -125,6 +126,41 @@ def raw_table(x_scale, y_scale):
 )
 def test_raw_columns_of_any_scale_pass(data):
     assert [result.verdict for result in run(*TABLE_CHECKS, data=data).results] == [Verdict.PASS] * 2
+
+
+def filtered_frame():
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame({"day": pd.date_range("2020", periods=40, tz="UTC"), "u": rng.normal(size=40)})
+    return frame.assign(y=rng.normal(size=40), count=pd.array(range(40), "Int64"))[frame.u > -0.5]
+
+
+FORMS = {
+    "frame": lambda frame: (frame[["u", "count"]], frame.y),
+    "series": lambda frame: (frame.u, frame[["y"]]),
+    "lists": lambda frame: (frame[["u", "y"]].to_numpy().tolist(), frame.y.tolist()),
+    "dates": lambda frame: (frame[["day", "u"]], frame.y),
+    "dates as the index": lambda frame: (frame.set_index("day").index, frame.set_index("day").y),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_table_passes_in_any_form_that_fast_takes(form):
+    report = run(*TABLE_CHECKS, data=form(filtered_frame()))
+    assert [result.verdict for result in report.results] == [Verdict.PASS] * 2
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (filtered_frame(), "pair"),
+        (([1, 2, 3, 4], [1, 2]), "4 row"),
+        (([1, 2], [1, np.nan]), "missing value"),
+        ((["a", "b"], [1, 2]), "text"),
+    ],
+)
+def test_a_bad_table_is_refused_before_any_check_runs(data, message):
+    with pytest.raises(InputError, match=message):
+        checks(False, data)
 
 
 def test_a_wrong_mean_fails_on_raw_columns(monkeypatch):

@@ -1,7 +1,9 @@
-"""The checks of `fast` against PyMC that ``kensan validate`` runs. Listing them loads neither."""
+"""The checks of `fast` against PyMC that ``kensan validate`` runs. Listing them loads no PyMC."""
 
 from typing import Any
 
+from kensan.fast.gp.data import inputs, outputs
+from kensan.inputs.errors import InputError
 from kensan.validation.core.checks import Check, deferred
 
 #: Each check's name, the function that runs it, and its share of the false-alarm budget.
@@ -35,7 +37,12 @@ _TABLE_CHECKS = (("gp.table.slices", "tables:slices"), ("gp.table.full_size", "t
 
 def checks(thorough: bool, data: tuple[Any, Any] | None = None) -> list[Check]:
     """With a table's inputs and outputs as `data`, its checks too. In a thorough run each tries more."""
-    listed = [(*check, ()) for check in _CHECKS] + [(*check, 0, data) for check in _TABLE_CHECKS if data]
+    listed: list[tuple[str, str, int, tuple[Any, ...]]] = [(*check, ()) for check in _CHECKS]
+    if data is not None:
+        if not isinstance(data, tuple | list) or len(data) != 2:
+            raise InputError(f"data must be the pair (x, y), not a {type(data).__name__} like this one.")
+        x, _ = inputs(data[0])
+        listed += [(*check, 0, (x, outputs(data[1], len(x)))) for check in _TABLE_CHECKS]
     return [
         Check(name, deferred(f"{__package__}.{place}", *given), weight, name == "gp.pymc.conditional")
         for name, place, weight, given in listed

@@ -47,7 +47,6 @@ def full_size(x: Array, y: Array, context: Context) -> Result:
 
 
 def _trial(kind: type[kernels.Stationary], x: Array, y: Array, n_rows: int, context: Context) -> Trial:
-    x = np.reshape(x, (len(y), -1))
     rows, new_rows = context.rng.permutation(len(y))[:n_rows], context.rng.integers(len(y), size=_NEW_ROWS)
     variance = float(_spread(y)) ** 2
     kernel = kind(variance, _spread(x) * np.sqrt(2 * x.shape[1]))
