@@ -14,3 +14,5 @@ from .inputs.readers.tables import read_table as read_table
 from .storage.models import load as load
 from .storage.models import save as save
 from .storage.predicting import predict_file as predict_file
+from .validation.comparing import compare as compare
+from .validation.comparing import pymc_model as pymc_model

@@ -24,7 +24,7 @@ def sample(model: pm.Model, draws: int = 1000, seed: int = 0, chains: int = 4) -
     import nutpie  # brings in all of ArviZ
 
     with pytensor.config.change_flags(mode=INTERPRETED):  # for the starting point: the density is compiled
-        compiled = nutpie.compile_pymc_model(model, freeze_model=True)
+        compiled = nutpie.compile_pymc_model(model)
     options: dict[str, Any] = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False}
     # A blocking call would swallow Ctrl-C, and return the draws so far, padded with NaN.
     sampler = nutpie.sample(compiled, draws=draws, chains=chains, seed=seed, blocking=False, **options)

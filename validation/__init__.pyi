@@ -10,5 +10,6 @@ from .protocol.messages import Declined as Declined
 from .protocol.messages import ProgramError as ProgramError
 from .protocol.replies import read_reals as read_reals
 from .pytest_plugin import as_tests as as_tests
+from .reports.comparison import Comparison as Comparison
 from .reports.report import Report as Report
 from .selfcheck import validate as validate

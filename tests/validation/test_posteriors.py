@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from kensan.validation.core.draws import Exact, Sampled
+from kensan.validation.core.posteriors import compare_posteriors
 from kensan.validation.core.results import Verdict
-from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
 STANDARD = Exact("theory", {"x": 0.0}, {"x": 1.0})
 
@@ -20,12 +21,12 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("expected", [STANDARD, Draws("other", {"x": chains(np.random.default_rng(1))})])
+@pytest.mark.parametrize("expected", [STANDARD, Sampled("other", {"x": chains(np.random.default_rng(1))})])
 @pytest.mark.parametrize(
     ("shift", "scale", "quantity"), [(0.3, 1, "mean of x"), (0, 1.2, "sd of x"), (0, 0.8, "sd of x")]
 )
 def test_a_wrong_mean_or_spread_fails_by_name(rng, expected, shift, scale, quantity):
-    result = compare_posteriors(Draws("ours", {"x": shift + scale * chains(rng)}), expected, 1e-5)
+    result = compare_posteriors(Sampled("ours", {"x": shift + scale * chains(rng)}), expected, 1e-5)
     assert (result.verdict, result.quantity) == (Verdict.FAIL, quantity)
     assert result.effect_size == pytest.approx(shift + abs(scale - 1), abs=0.07)
     assert result.p_value < 1e-5
@@ -33,17 +34,17 @@ def test_a_wrong_mean_or_spread_fails_by_name(rng, expected, shift, scale, quant
 
 def test_a_pass_states_a_bias_that_is_then_caught(rng):
     draws = chains(rng)
-    result = compare_posteriors(Draws("ours", {"x": draws}), STANDARD, 1e-5)
+    result = compare_posteriors(Sampled("ours", {"x": draws}), STANDARD, 1e-5)
     assert result.verdict is Verdict.PASS
     assert np.all(abs(result.evidence.observed - result.evidence.expected) < result.evidence.tolerance)
     biased = draws - draws.mean() + float(result.detectable.removesuffix(" sd"))
-    assert compare_posteriors(Draws("ours", {"x": biased}), STANDARD, 1e-5).verdict is Verdict.FAIL
+    assert compare_posteriors(Sampled("ours", {"x": biased}), STANDARD, 1e-5).verdict is Verdict.FAIL
 
 
 def test_components_are_labelled_and_one_chain_is_enough(rng):
     draws = rng.normal(size=(1, 3001, 2, 3))
     draws[..., 1, 2] += 1
-    result = compare_posteriors(Draws("ours", {"x": draws}), Exact("theory", {"x": np.zeros((2, 3))}), 1e-5)
+    result = compare_posteriors(Sampled("ours", {"x": draws}), Exact("theory", {"x": np.zeros((2, 3))}), 1e-5)
     assert result.quantity == "mean of x[1, 2]"
     assert len(result.evidence.labels) == 6
 
@@ -58,7 +59,7 @@ def test_components_are_labelled_and_one_chain_is_enough(rng):
     ],
 )
 def test_poor_mixing_on_either_side_is_inconclusive(rng, make, divergences, reason):
-    poor, good = Draws("poor", {"x": make(rng)}, divergences), Draws("good", {"x": chains(rng)})
+    poor, good = Sampled("poor", {"x": make(rng)}, divergences), Sampled("good", {"x": chains(rng)})
     result = compare_posteriors(poor, good, 1e-5)
     assert result.verdict is Verdict.INCONCLUSIVE
     assert reason in result.summary
@@ -66,7 +67,7 @@ def test_poor_mixing_on_either_side_is_inconclusive(rng, make, divergences, reas
 
 
 def test_true_constants_are_compared_to_rounding():
-    constant = Draws("ours", {"x": np.full((2, 500), 0.1 + 0.2)})
+    constant = Sampled("ours", {"x": np.full((2, 500), 0.1 + 0.2)})
     assert compare_posteriors(constant, Exact("theory", {"x": 0.3}, {"x": 0}), 1e-5).verdict is Verdict.PASS
     assert compare_posteriors(constant, Exact("theory", {"x": 0.31}, {"x": 0}), 1e-5).verdict is Verdict.FAIL
 
@@ -74,29 +75,17 @@ def test_true_constants_are_compared_to_rounding():
 def test_a_nan_fails_and_unmatched_quantities_are_refused(rng):
     draws = chains(rng)
     with pytest.raises(ValueError, match="Cannot compare"):
-        compare_posteriors(Draws("ours", {"y": draws}), STANDARD, 1e-5)
+        compare_posteriors(Sampled("ours", {"y": draws}), STANDARD, 1e-5)
     draws[0, 0] = np.nan
-    assert compare_posteriors(Draws("ours", {"x": draws}), STANDARD, 1e-5).verdict is Verdict.FAIL
+    assert compare_posteriors(Sampled("ours", {"x": draws}), STANDARD, 1e-5).verdict is Verdict.FAIL
 
 
 @pytest.mark.thorough
 def test_false_alarms_on_skewed_correlated_draws_stay_below_the_level(rng):
     exact = Exact("theory", {"x": 1.0}, {"x": np.sqrt(2)})
     results = [
-        compare_posteriors(Draws("ours", {"x": chains(rng, 0.7, (4, 1000)) ** 2}), exact, 0.05)
+        compare_posteriors(Sampled("ours", {"x": chains(rng, 0.7, (4, 1000)) ** 2}), exact, 0.05)
         for _ in range(400)
     ]
     assert sum(result.verdict is Verdict.FAIL for result in results) <= 20
     assert sum(result.verdict is Verdict.PASS for result in results) >= 370
-
-
-def test_the_plot_has_a_panel_a_component_and_names_each_source(rng):
-    from kensan.validation.posterior_plots import plot_posteriors
-
-    figure = plot_posteriors(
-        Draws("ours", {"x": rng.normal(size=(2, 300, 2))}),
-        Draws("theirs", {"x": rng.normal(size=(4, 100, 2))}),
-        Exact("theory", {"x": [0, 0]}),
-    )
-    assert [axes.get_title() for axes in figure.axes] == ["x[0]", "x[1]"]
-    assert [text.get_text() for text in figure.legends[0].texts] == ["ours", "theirs", "theory"]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kensan.inputs.errors import InputError
 from kensan.validation.core.checks import Check
+from kensan.validation.core.draws import Accounts
 from kensan.validation.core.relaxations import Relaxations
 from kensan.validation.core.variants import Variant
 from kensan.validation.protocol.messages import Answer, Tasks
@@ -18,6 +19,16 @@ class Catalogue(NamedTuple):
     controls: tuple[Variant, ...] = ()
     #: A model that is a special case of this one. Every fourth run of a control is checked as that.
     special_case: str | None = None
+
+
+class Comparer(NamedTuple):
+    """What ``kensan.pymc_model`` and ``kensan.compare`` do with a description of the type `describes`."""
+
+    describes: type
+    #: Given the description and the user's data.
+    pymc_model: Callable[..., Any]
+    #: Given those, and by keyword the user's `draws` or None, and a `context`.
+    compare: Callable[..., Accounts]
 
 
 #: Checks of ``kensan.fast`` that run in one process, in groups, each with the callable that answers it.
@@ -45,6 +56,7 @@ class Model:
     data_keyword: str | None = None
     #: The relaxations that its checks heed, beside ``skip``.
     relaxations: tuple[str, ...] = ()
+    comparer: Callable[[], Comparer] | None = None
 
     def chosen_checks(self, thorough: bool, relaxations: Relaxations) -> list[Check]:
         if foreign := [name for name in relaxations.in_force() if name not in (*self.relaxations, "skip")]:

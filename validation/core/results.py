@@ -28,7 +28,7 @@ class Margins:
     observed: NDArray[np.float64]
     tolerance: NDArray[np.float64]
     #: The Monte Carlo error of each difference, where one was estimated.
-    mcse: NDArray[np.float64] | float = np.nan
+    mcse: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)

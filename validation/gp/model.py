@@ -1,5 +1,8 @@
 """Gaussian-process regression as it plugs into the harness."""
 
+from functools import partial
+from pkgutil import resolve_name
+
 from kensan.validation.core.model import Catalogue, Model, Part
 from kensan.validation.gp.conformance import suite
 from kensan.validation.gp.conformance.vectors import deterministic_cases
@@ -20,4 +23,13 @@ def _catalogue() -> Catalogue:
     return Catalogue(MUTANTS, CONTROLS)
 
 
-GP = Model("gp", TASKS, suite.checks, deterministic_cases, _catalogue, _self_checks, data_keyword="data")
+GP = Model(
+    "gp",
+    TASKS,
+    suite.checks,
+    deterministic_cases,
+    _catalogue,
+    _self_checks,
+    data_keyword="data",
+    comparer=partial(resolve_name, "kensan.validation.gp.agreement.comparing:COMPARER"),
+)

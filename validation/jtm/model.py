@@ -1,6 +1,7 @@
 """The joint topic model, and LDA as its special case, as they plug into the harness."""
 
 from functools import partial
+from pkgutil import resolve_name
 
 from kensan.inputs.corpus import Corpus
 from kensan.validation.core.model import Catalogue, Model, Part
@@ -37,5 +38,6 @@ JTM = Model(
     _catalogue,
     _self_checks,
     data_keyword="corpus",
+    comparer=partial(resolve_name, "kensan.validation.jtm.agreement.comparing:COMPARER"),
 )
 LDA = Model("lda", TASKS, partial(suite.checks, tags=False), partial(deterministic_cases, tags=False))

@@ -7,8 +7,9 @@ from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.enumeration import enumerate_posterior
 from kensan.reference.jtm.gibbs import block_sweep, conditional, sweep
+from kensan.validation.core.draws import Exact, Sampled
+from kensan.validation.core.posteriors import compare_posteriors
 from kensan.validation.core.results import Verdict
-from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
 
 def test_the_conditional_by_hand():
@@ -34,7 +35,7 @@ def test_sweeps_sample_the_enumerated_posterior(step):
 
     expected = exact.probabilities @ together(np.hstack([exact.word_topics, exact.tag_topics]))
     result = compare_posteriors(
-        Draws("Gibbs", {"together": [together(np.array(draws))]}),
+        Sampled("Gibbs", {"together": [together(np.array(draws))]}),
         Exact("exact", {"together": expected}),
         1e-4,
     )

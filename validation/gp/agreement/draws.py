@@ -12,16 +12,16 @@ from kensan.fast.gp.optimise.search import ConvergenceWarning
 from kensan.fast.gp.sampling import HyperPosterior
 from kensan.inputs import hyperpriors, kernels, means
 from kensan.reference.gp import evaluation
-from kensan.reference.gp.models import latent_model, marginal_model
+from kensan.reference.gp.models import marginal_model
 from kensan.reference.running import sample
 from kensan.validation.core.checks import Context
+from kensan.validation.core.draws import Sampled, read_draws
 from kensan.validation.core.gaps import judge
+from kensan.validation.core.posteriors import compare_posteriors
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
-from kensan.validation.gp.agreement.formulas import specification
+from kensan.validation.gp.agreement.comparing import compare, jointly, pymc_model
 from kensan.validation.gp.agreement.trials import Trial
-from kensan.validation.gp.problem import Array
-from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
 #: Between observations, beside one, and beyond them all.
 _NEW_POINTS = (-0.4, 0.0, 0.47, 5.0, 5.5)
@@ -36,36 +36,32 @@ _PRIORS = {
 
 def latent_model_draws(context: Context) -> Result:
     trial = Trial.of(examples.worked_example(at=_NEW_POINTS))
-    model = latent_model(specification(trial.gp), trial.x, trial.y, trial.x_new)
-    tree = sample(model, _n_draws(context), _seed(context))
-    f = _jointly("f", tree["posterior"]["f_new"].to_numpy())
-    predicted = trial.gp.condition(trial.x, trial.y).predict_latent(trial.x_new, covariance=True)
-    exact = Exact("fast", *_joint_moments("f", predicted.mean, predicted.covariance))
-    return compare_posteriors(Draws("PyMC's latent model", f, _divergences(tree)), exact, context.level)
+    tree = _nuts(pymc_model(trial.gp, trial.x, trial.y, trial.x_new), context)
+    theirs = read_draws(tree, {"f_new": (len(trial.x_new),)}, "PyMC's latent model")
+    ours = trial.gp.condition(trial.x, trial.y).predict_latent(trial.x_new, covariance=True)
+    return compare_posteriors(*jointly(theirs, "fast", ours.mean, ours.covariance, trial), context.level)
 
 
-def joint_draws(context: Context) -> Result:
-    trial = Trial.of(examples.worked_example(at=_NEW_POINTS)).with_model(mean=means.Linear(0.7, -0.4))
-    gp, n = trial.gp, 4 * _n_draws(context)
-    prior = gp.draw_prior(trial.x_new, n, context.rng)
-    posterior = gp.condition(trial.x, trial.y).draw_latent(trial.x_new, n, context.rng)
-    draws = Draws("fast", _jointly("prior f", prior[None]) | _jointly("posterior f", posterior[None]))
+def posterior_draws(context: Context) -> Result:
+    trial = _sloped()
+    return compare(trial.gp, trial.x, trial.y, trial.x_new, draws=None, context=context).results["PyMC"]
 
-    # An observation too far away to matter leaves PyMC's prior as it is.
-    of_prior = _joint_moments(
-        "prior f", *evaluation.predict(specification(gp), np.array([[1e3]]), np.zeros(1), trial.x_new)
-    )
-    of_posterior = _joint_moments(
-        "posterior f", *evaluation.predict(specification(gp), trial.x, trial.y, trial.x_new)
-    )
-    exact = Exact("PyMC's conditional", of_prior[0] | of_posterior[0], of_prior[1] | of_posterior[1])
-    return compare_posteriors(draws, exact, context.level)
+
+def prior_draws(context: Context) -> Result:
+    """An observation too far away to matter leaves PyMC's prior as it is."""
+    trial = _sloped()
+    draws = {"f_new": [trial.gp.draw_prior(trial.x_new, 4 * _n_draws(context), context.rng)]}
+    return compare(trial.gp, [1e3], [0], trial.x_new, draws=draws, context=context).results["PyMC"]
+
+
+def _sloped() -> Trial:
+    return Trial.of(examples.worked_example(at=_NEW_POINTS)).with_model(mean=means.Linear(0.7, -0.4))
 
 
 def hyperparameters(context: Context) -> Result:
     trial = _with_hyperpriors()
-    model = marginal_model(replace(specification(trial.gp), priors=_PRIORS), trial.x, trial.y)
-    theirs = sample(model, _n_draws(context), _seed(context))
+    model = marginal_model(replace(trial.specification, priors=_PRIORS), trial.x, trial.y)
+    theirs = _nuts(model, context)
     ours = _sample_hyperparameters(trial, context, draws=_n_draws(context))
     return compare_posteriors(_on_the_line("fast", ours.draws), _on_the_line("PyMC", theirs), context.level)
 
@@ -75,11 +71,12 @@ def mixed_predictive(context: Context) -> Result:
     trial = _with_hyperpriors()
     fit = _sample_hyperparameters(trial, context, draws=4, tune=50, chains=2)
     drawn = {name: fit.draws["posterior"][name].to_numpy().ravel() for name in _PRIORS}
+    data = trial.x, trial.y, trial.x_new
     models = [
         trial.gp.with_parameters(dict(zip(drawn, values, strict=True)))
         for values in zip(*drawn.values(), strict=True)
     ]
-    conditionals = [evaluation.predict(specification(gp), trial.x, trial.y, trial.x_new) for gp in models]
+    conditionals = [evaluation.predict(replace(trial, gp=gp).specification, *data) for gp in models]
     centres, covariances = map(np.array, zip(*conditionals, strict=True))
     mean, covariance = centres.mean(axis=0), covariances.mean(axis=0) + np.cov(centres.T, bias=True)
     noise = drawn["noise_variance"].mean() * np.eye(len(mean))
@@ -102,33 +99,16 @@ def _sample_hyperparameters(trial: Trial, context: Context, **lengths: Any) -> H
         return trial.gp.sample_hyperparameters(trial.x, trial.y, _PRIORS, seed=context.rng, **lengths)
 
 
-def _on_the_line(name: str, tree: DataTree) -> Draws:
+def _on_the_line(name: str, tree: DataTree) -> Sampled:
     """Positive parameters in logs, where their tails are light enough for a mean and a spread to settle."""
-    drawn = {key: tree["posterior"][key].to_numpy() for key in _PRIORS}
-    quantities = dict(
-        (key, t) if key.startswith("mean.") else (f"log {key}", np.log(t)) for key, t in drawn.items()
-    )
-    return Draws(name, quantities, _divergences(tree))
+    drawn = read_draws(tree, dict.fromkeys(_PRIORS, ()), name)
+    logs = {f"log {key}": np.log(t) for key, t in drawn.quantities.items() if key != "mean.intercept"}
+    return replace(drawn, quantities=logs | {"mean.intercept": drawn.quantities["mean.intercept"]})
 
 
-def _jointly(name: str, values: Array) -> dict[str, Array]:
-    """The values, and the steps between neighbours, whose spread depends on their covariance."""
-    return {name: values, f"step in {name}": np.diff(values)}
-
-
-def _joint_moments(name: str, mean: Array, covariance: Any) -> tuple[dict[str, Array], dict[str, Array]]:
-    maps = _jointly(name, np.eye(len(mean)))
-    sds = {label: np.sqrt(np.diag(linear.T @ covariance @ linear)) for label, linear in maps.items()}
-    return _jointly(name, mean), sds
-
-
-def _divergences(tree: DataTree) -> int:
-    return int(tree["sample_stats"]["diverging"].sum())
+def _nuts(model: Any, context: Context) -> DataTree:
+    return sample(model, _n_draws(context), int(context.rng.integers(2**63)))
 
 
 def _n_draws(context: Context) -> int:
     return 6000 if context.thorough else 1500
-
-
-def _seed(context: Context) -> int:
-    return int(context.rng.integers(2**63))

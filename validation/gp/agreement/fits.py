@@ -14,7 +14,6 @@ from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, judge
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
-from kensan.validation.gp.agreement.formulas import specification
 from kensan.validation.gp.agreement.trials import Trial
 
 #: A shortfall of this many nats leaves the parameters within 0.05 posterior sd of the maximum.
@@ -57,7 +56,7 @@ def precision_form(context: Context) -> Result:
 def _gaps(start: Trial, posterior: Posterior) -> list[Gap]:
     """The fit's reported likelihood against PyMC's, and against the best that PyMC reaches from there."""
     trial = replace(start, gp=posterior.model)
-    density = evaluation.differentiable(specification(trial.gp), trial.x, trial.y, trial.inducing)
+    density = evaluation.differentiable(trial.specification, trial.x, trial.y, trial.inducing)
     fitted = trial.gp.free_parameters
     splits = np.cumsum([np.size(value) for value in fitted.values()])
     # Steps are in logs, or for the mean in units that move it by about the spread of y.

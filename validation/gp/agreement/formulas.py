@@ -10,11 +10,9 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
-from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.posterior import ExactPosterior, Posterior
 from kensan.inputs import kernels, means
 from kensan.reference.gp import evaluation
-from kensan.reference.gp.models import Specification
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, judge
 from kensan.validation.core.results import Result
@@ -26,10 +24,6 @@ from kensan.validation.gp.strategies import SIMPLE, composite_kernels, problems,
 MODERATE: dict[str, Any] = {"noise": (0.03, 0.7), "n_points": (5, 7), "n_inputs": (2, 3)}
 #: Past the blocks in which `fast` builds, factorises and streams its matrices.
 _SEVERAL_BLOCKS: dict[str, Any] = MODERATE | {"n_points": (270, 330), "n_new": (270, 330)}
-
-
-def specification(gp: GaussianProcess) -> Specification:
-    return Specification(gp.kernel, gp.noise_variance, gp.mean)
 
 
 def every_kernel() -> list[SearchStrategy[Problem]]:
@@ -90,7 +84,7 @@ def leave_one_out(context: Context) -> Result:
         noise = np.broadcast_to(trial.gp.noise_variance, trial.y.shape)
         mean, variance = np.empty((2, len(trial.y)))
         for i, others in enumerate(~np.eye(len(trial.y), dtype=bool)):
-            gp = replace(specification(trial.gp), noise_variance=noise[others])
+            gp = replace(trial.specification, noise_variance=noise[others])
             at, spread = evaluation.predict(gp, trial.x[others], trial.y[others], trial.x[[i]])
             mean[i], variance[i] = at.item(), spread.item() + noise[i]
         yield from trial.prediction_gaps("left-out", mean, np.diag(variance), _exact(trial).leave_one_out())
@@ -107,7 +101,7 @@ def added_observations(context: Context) -> Result:
             own_noise = None if isinstance(noise, float) else noise[rows]
             posterior = posterior.add_observations(trial.x[rows], trial.y[rows], own_noise)
         yield from prediction_gaps(trial, posterior)
-        value = evaluation.log_marginal_likelihood(specification(trial.gp), trial.x, trial.y)
+        value = evaluation.log_marginal_likelihood(trial.specification, trial.x, trial.y)
         yield trial.likelihood_gap(value, posterior.log_marginal_likelihood)
 
     return judge("Adding observations equals conditioning PyMC on them all", _all(gaps, _varied(context)))
@@ -129,7 +123,7 @@ def inducing_points(context: Context) -> Result:
 
 def prediction_gaps(trial: Trial, posterior: Posterior | None = None) -> Iterator[Gap]:
     gp, x_new = trial.gp, trial.x_new
-    mean, covariance = evaluation.predict(specification(gp), trial.x, trial.y, x_new, trial.inducing)
+    mean, covariance = evaluation.predict(trial.specification, trial.x, trial.y, x_new, trial.inducing)
     posterior = posterior or gp.condition(trial.x, trial.y, inducing=trial.inducing)
     new_noise = None if isinstance(gp.noise_variance, float) else np.resize(gp.noise_variance, len(x_new))
     with_noise = covariance + np.eye(len(x_new)) * (gp.noise_variance if new_noise is None else new_noise)
@@ -142,7 +136,7 @@ def prediction_gaps(trial: Trial, posterior: Posterior | None = None) -> Iterato
 
 
 def likelihood_gaps(trial: Trial) -> Iterator[Gap]:
-    value, slopes = evaluation.differentiable(specification(trial.gp), trial.x, trial.y, trial.inducing)({})
+    value, slopes = evaluation.differentiable(trial.specification, trial.x, trial.y, trial.inducing)({})
     alone = trial.gp.log_marginal_likelihood(trial.x, trial.y, inducing=trial.inducing)
     with_gradient, gradient = trial.gp.log_marginal_likelihood(
         trial.x, trial.y, True, inducing=trial.inducing

@@ -14,7 +14,7 @@ from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, judge
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
-from kensan.validation.gp.agreement.formulas import every_kernel, specification
+from kensan.validation.gp.agreement.formulas import every_kernel
 from kensan.validation.gp.agreement.trials import Trial, draw_trials
 
 
@@ -24,7 +24,7 @@ def marginal(context: Context) -> Result:
 
 
 def _gaps(trial: Trial) -> Iterator[Gap]:
-    data = specification(trial.gp), trial.x, trial.y
+    data = trial.specification, trial.x, trial.y
     value, gradient = evaluation.differentiable(*data)({})
     conditional = evaluation.predict(*data, trial.x_new)
     given = trial.gp.kernel, float(trial.gp.noise_variance), trial.x, trial.y
@@ -46,7 +46,7 @@ def weights(context: Context) -> Result:
     bases, new_bases = (weight_space.gaussian_bases(x, centres, 1.0) @ mixing for x in (trial.x, trial.x_new))
     covariance, noise = np.linalg.inv(mixing.T @ mixing), float(trial.gp.noise_variance)
     ours = _prediction(*weight_space.predict(bases, trial.y, new_bases, covariance, noise))
-    right = evaluation.predict(specification(trial.gp), trial.x, trial.y, trial.x_new)
+    right = evaluation.predict(trial.specification, trial.x, trial.y, trial.x_new)
     claim = "Linear regression on Gaussian bases gives PyMC's conditional under the RBF kernel"
     return judge(claim, trial.prediction_gaps("latent", *right, ours))
 
@@ -57,7 +57,7 @@ def latent(context: Context) -> Result:
     With the Hessian -H and the peak v, ``log p(y) = log p(v, y) + d/2 log 2π - 1/2 log det H``.
     """
     trial = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5]))
-    model = latent_model(specification(trial.gp), trial.x, trial.y, trial.x_new)
+    model = latent_model(trial.specification, trial.x, trial.y, trial.x_new)
     density = model.logp()
     evaluate = interpret(model, [density, pytensor.grad(density, model.value_vars[0]), model["f_new"]])
 

@@ -12,6 +12,7 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import means
 from kensan.reference.gp.formulas import matrix, pairwise
+from kensan.reference.gp.models import Specification
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, widest_gap
 from kensan.validation.core.properties import THOROUGH_FACTOR
@@ -39,6 +40,16 @@ class Trial:
     def with_model(self, **changes: Any) -> Self:
         return replace(self, gp=replace(self.gp, **changes))
 
+    @property
+    def specification(self) -> Specification:
+        return Specification(self.gp.kernel, self.gp.noise_variance, self.gp.mean)
+
+    @cached_property
+    def prior_variance(self) -> float:
+        """The largest of an observation, at any of the points."""
+        points = np.concatenate([self.x, self.x_new])
+        return float(pairwise(self.gp.kernel, points, points).max() + np.max(self.gp.noise_variance))
+
     @cached_property
     def rounding(self) -> float:
         """``100 eps cond(C)``, where ``cond(C) <= (tr K + noise) / noise``: about 1e-11 on these problems.
@@ -57,8 +68,7 @@ class Trial:
         return replace(widest_gap(name, expected, observed, tolerance), where=where)
 
     def prediction_gaps(self, of: str, mean: Array, covariance: Array, observed: Prediction) -> Iterator[Gap]:
-        points = np.concatenate([self.x, self.x_new])
-        prior = float(pairwise(self.gp.kernel, points, points).max() + np.max(self.gp.noise_variance))
+        prior = self.prior_variance
         level = self.gp.mean.intercept if isinstance(self.gp.mean, means.Constant) else 0.0
         yield self.gap(f"{of} mean", mean, observed.mean, max(np.max(abs(self.y - level)), prior**0.5))
         yield self.gap(f"{of} variance", covariance.diagonal(), observed.variance, prior)

@@ -1,93 +1,82 @@
 """Checks of ``fast``'s posterior and predictives against draws from the PyMC models."""
 
 from dataclasses import replace
-from itertools import product
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate, product
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
 
-from kensan.fast.jtm.model import TopicFit
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
+from kensan.reference.jtm import gibbs
+from kensan.reference.jtm.simulation import simulate_posterior_predictive, simulate_prior
 from kensan.validation.core.checks import Context
+from kensan.validation.core.draws import Exact, Sampled
+from kensan.validation.core.posteriors import compare_posteriors
 from kensan.validation.core.results import Result
-from kensan.validation.jtm.adapter import draw_seed, fitted, fixed_model
-from kensan.validation.jtm.agreement import label_free
+from kensan.validation.jtm.adapter import draw_seed
+from kensan.validation.jtm.agreement.comparing import by_enumeration, by_fast, by_nuts, label_free
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
-if TYPE_CHECKING:
-    from xarray import DataTree
-
-_CHAINS = 4
+#: The checks on one problem share one NUTS run, seeded by whichever of them runs first.
+type NutsRuns = dict[Problem, Sampled]
 
 
-class AgainstNuts:
-    """The checks on one problem. They share one NUTS run, seeded by whichever of them runs first."""
+def posterior(
+    runs: NutsRuns, problem: Problem, part: str, options: dict[str, Any], context: Context
+) -> Result:
+    """Compare the label-free quantities whose names hold `part`, fitting with these options."""
+    both = by_fast(problem, context, **options), _nuts(runs, problem, context)
+    ours, theirs = (
+        replace(draws, quantities={name: values for name, values in draws.quantities.items() if part in name})
+        for draws in (label_free(problem, draws, context.rng) for draws in both)
+    )
+    return compare_posteriors(ours, theirs, context.level)
 
-    def __init__(self, problem: Problem) -> None:
-        self.corpus, self.n_topics, self.priors = problem.corpus, problem.n_topics, problem.priors
-        self._trace: DataTree | None = None
 
-    def posterior(self, names: tuple[str, ...], options: dict[str, Any], context: Context) -> Result:
-        """Compare the label-free quantities with these names, fitting with these options."""
-        fit = self._fit(context.rng, draws=4000, **options)
-        ours, theirs = (
-            replace(draws, quantities={k: v for k, v in draws.quantities.items() if k in names})
-            for draws in (
-                label_free.from_fit(fit, context.rng),
-                label_free.from_nuts(self.corpus, self._nuts(context)),
-            )
-        )
-        return compare_posteriors(ours, theirs, context.level)
+def posterior_predictive(runs: NutsRuns, problem: Problem, context: Context) -> Result:
+    """How often replicated data repeat the real data: by PyMC, and from ``fast``'s next word and tag."""
+    z, y = (topics[:, ::8] for topics in by_fast(problem, context).quantities.values())
+    states = [State(*problem.parts, z[index], y[index]) for index in np.ndindex(z.shape[:2])]
+    parameters = _nuts(runs, problem, context).quantities
+    simulated = simulate_posterior_predictive(*problem.parts, parameters, seed=draw_seed(context.rng))
+    ours, theirs = {}, {}
+    for name, tokens, variable, predictive in (
+        ("word repeated", problem.corpus.words, "w", State.next_word),
+        ("tag repeated", problem.corpus.tags, "x", State.next_tag),
+    ):
+        if len(tokens):
+            chances = np.array([predictive(state)[tokens.documents, tokens.ids] for state in states])
+            ours[name] = (context.rng.random(chances.shape) < chances).reshape(len(z), -1, len(tokens))
+            theirs[name] = simulated[variable] == tokens.ids
+    return compare_posteriors(Sampled("fast", ours), Sampled("PyMC's simulation", theirs), context.level)
 
-    def posterior_predictive(self, context: Context) -> Result:
-        """How often replicated data repeat the real data: by PyMC, and from ``fast``'s next word and tag."""
-        from kensan.reference.jtm.simulation import simulate_posterior_predictive
 
-        trace = self._nuts(context)["posterior"].to_dataset().isel(draw=slice(None, None, 4))
-        simulated = simulate_posterior_predictive(
-            self.corpus, self.n_topics, self.priors, trace, seed=draw_seed(context.rng)
-        )
-        fit = self._fit(context.rng, draws=trace.sizes["draw"])
-        states = [
-            State(self.corpus, self.n_topics, self.priors, z, y)
-            for chain in zip(fit.word_topic_draws, fit.tag_topic_draws, strict=True)
-            for z, y in zip(*chain, strict=True)
-        ]
-        ours, theirs = {}, {}
-        for name, tokens, variable, predictive in (
-            ("word repeated", self.corpus.words, "w", State.next_word),
-            ("tag repeated", self.corpus.tags, "x", State.next_tag),
-        ):
-            if len(tokens):
-                chances = np.array([predictive(state)[tokens.documents, tokens.ids] for state in states])
-                ours[name] = (context.rng.random(chances.shape) < chances).reshape(_CHAINS, -1, len(tokens))
-                theirs[name] = simulated[variable] == tokens.ids
-        return compare_posteriors(Draws("fast", ours), Draws("PyMC's simulation", theirs), context.level)
+def _nuts(runs: NutsRuns, problem: Problem, context: Context) -> Sampled:
+    if problem not in runs:
+        runs[problem] = by_nuts(problem, context)
+    return runs[problem]
 
-    def _nuts(self, context: Context) -> "DataTree":
-        from kensan.reference.jtm.simulation import sample_posterior
 
-        seed, draws = draw_seed(context.rng), 6000 if context.thorough else 2000
-        if self._trace is None:
-            self._trace = sample_posterior(
-                self.corpus, self.n_topics, self.priors, draws=draws, chains=_CHAINS, seed=seed
-            )
-        return self._trace
-
-    def _fit(self, rng: np.random.Generator, draws: int, **options: Any) -> TopicFit:
-        model = fixed_model(self.n_topics, self.priors)
-        options |= {"burn_in": 200, "thin": 5, "chains": _CHAINS, "keep_assignments": True}
-        return fitted(model, self.corpus, 200 + 5 * draws, rng, **options)
+def plain_sampler(problem: Problem, name: str, options: dict[str, Any], context: Context) -> Result:
+    """A sweep of the reference against the enumerated posterior, which is PyMC's in every state."""
+    sweep, start = getattr(gibbs, name), np.split(np.zeros(len(problem.types)), [len(problem.corpus.words)])
+    chain = accumulate(
+        range(8000), lambda z, _: sweep(*problem.parts, *z, context.rng, **options), initial=start
+    )
+    z, y = (np.array([topics[100:]]) for topics in zip(*chain, strict=True))
+    both = (
+        Sampled(f"The reference's {name}", {"word_topics": z, "tag_topics": y}),
+        by_enumeration(problem, context),
+    )
+    ours, theirs = (label_free(problem, draws, context.rng) for draws in both)
+    return compare_posteriors(ours, theirs, context.level)
 
 
 def prior_predictive(context: Context) -> Result:
     """PyMC generates each possible corpus as often as ``fast``'s joint, summed over z and y, says."""
-    from kensan.reference.jtm.simulation import simulate_prior
-
     priors = Priors(0.4, np.array([0.3, 0.5]), np.array([0.7, 0.4]))
     outcomes = list(product(range(2), repeat=4))  # one document of two words and two tags, with two topics
     corpora = [Corpus.from_ids([ids[:2]], [ids[2:]], n_word_types=2, n_tag_types=2) for ids in outcomes]
@@ -102,5 +91,5 @@ def prior_predictive(context: Context) -> Result:
     tokens = np.concatenate([simulated["prior_predictive"][name] for name in ("w", "x")], axis=-1)
     hits = (tokens[..., None, :] == outcomes).all(axis=-1)
     return compare_posteriors(
-        Draws("PyMC's simulation", {"corpus": hits}), Exact("fast", {"corpus": chances}), context.level
+        Sampled("PyMC's simulation", {"corpus": hits}), Exact("fast", {"corpus": chances}), context.level
     )

@@ -10,11 +10,12 @@ from kensan.inputs.corpus import Corpus
 from kensan.reference.jtm.collapsed import Parameters, estimates
 from kensan.reference.jtm.new_documents import completion_log_likelihood, expected_theta
 from kensan.validation.core.checks import Context
+from kensan.validation.core.draws import Exact, Sampled
+from kensan.validation.core.posteriors import compare_posteriors
 from kensan.validation.core.results import Result
 from kensan.validation.jtm.adapter import draw_seed, fitted
 from kensan.validation.jtm.agreement.corpora import simulated
 from kensan.validation.jtm.agreement.values import compare_values
-from kensan.validation.posteriors import Draws, Exact, compare_posteriors
 
 _documents = partial(Corpus.from_ids, n_word_types=6, n_tag_types=4)
 #: Words and tags, words alone, tags alone, and nothing.
@@ -36,7 +37,7 @@ def inference(n_topics: int, context: Context) -> Result:
     theta = [fit.infer(_NEW, 200, seed=draw_seed(context.rng)).theta for _ in range(_SEEDS)]
     exact = expected_theta(_NEW, fit.priors.alpha, phi, psi)
     return compare_posteriors(
-        Draws("fast", {"theta": [theta]}), Exact("enumeration", {"theta": exact}), context.level
+        Sampled("fast", {"theta": [theta]}), Exact("enumeration", {"theta": exact}), context.level
     )
 
 
@@ -54,7 +55,7 @@ def held_out(context: Context) -> Result:
         "likelihood of the word": np.exp(completion_log_likelihood(held.words, theta, phi)),
         "likelihood of the tag": np.exp(completion_log_likelihood(held.tags, theta, psi)),
     }
-    return compare_posteriors(Draws("fast", ours), Exact("enumeration", exact), context.level)
+    return compare_posteriors(Sampled("fast", ours), Exact("enumeration", exact), context.level)
 
 
 def scores(context: Context) -> Result:

@@ -12,15 +12,7 @@ from kensan.inputs.priors import Priors
 from kensan.validation.core.checks import Check, Context, deferred
 from kensan.validation.core.results import Result
 from kensan.validation.jtm.adapter import VARIANTS
-from kensan.validation.jtm.agreement import (
-    corpora,
-    invariants,
-    label_free,
-    learning,
-    nuts,
-    prediction,
-    replay,
-)
+from kensan.validation.jtm.agreement import corpora, invariants, learning, prediction, replay
 from kensan.validation.jtm.agreement.summaries import diagnostics, summaries
 from kensan.validation.jtm.problem import Problem
 
@@ -61,28 +53,27 @@ def checks(thorough: bool, corpus: Corpus | None = None) -> list[Check]:
 
 
 def _against_pymc(problem: Problem, thorough: bool) -> list[Check]:
-    against = nuts.AgainstNuts(problem)
-    kinds = [kind for kind in ("word", "tag") if len(getattr(problem.corpus, f"{kind}s"))]
-    groups = {
-        **{f"next_{kind}": (f"next_{kind}",) for kind in kinds},
-        "topic_overlap": ("topic_overlap",),
-        "log_likelihood": tuple(f"{kind}_log_likelihood" for kind in kinds),
-    }
+    runs: dict[Problem, Any] = {}
+
+    def check(name: str, function: str, *arguments: Any, essential: bool = False) -> Check:
+        return Check(f"jtm.{name}", deferred(f"{__package__}.nuts:{function}", *arguments), 1, essential)
+
+    kinds = [f"next_{kind}" for kind in ("word", "tag") if len(getattr(problem.corpus, f"{kind}s"))]
     found = [
-        Check(f"jtm.pymc.{name}", partial(against.posterior, names, {}), weight=1, essential=True)
-        for name, names in groups.items()
+        check(f"pymc.{name}", "posterior", runs, problem, name, {}, essential=True)
+        for name in (*kinds, "topic_overlap", "log_likelihood")
     ]
     found += [
-        Check("jtm.pymc.posterior_predictive", against.posterior_predictive, weight=1),
-        Check("jtm.pymc.prior_predictive", nuts.prior_predictive, weight=1),
+        check("pymc.posterior_predictive", "posterior_predictive", runs, problem),
+        check("pymc.prior_predictive", "prior_predictive"),
     ]
     if thorough:
         found += [
-            Check(f"jtm.pymc.{name}", partial(against.posterior, label_free.NAMES, options), weight=1)
-            for name, options in VARIANTS
+            *(check(f"pymc.{name}", "posterior", runs, problem, "", options) for name, options in VARIANTS),
+            check("pymc.vector_priors", "posterior", runs, corpora.SMALL_WITH_VECTORS, "", {}),
+            check("tie.sweep", "plain_sampler", corpora.TINY, "sweep", {}),
+            check("tie.block_sweep", "plain_sampler", corpora.TINY, "block_sweep", {"blocks": 2}),
         ]
-        vectors = partial(nuts.AgainstNuts(corpora.SMALL_WITH_VECTORS).posterior, label_free.NAMES, {})
-        found.append(Check("jtm.pymc.vector_priors", vectors, weight=1))
     return found
 
 

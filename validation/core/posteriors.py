@@ -1,51 +1,22 @@
 """Compares draws with other draws, or with exact moments, within Monte Carlo error."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
-from kensan.validation.core.gaps import entry_label
+from kensan.inputs.parameters import Array
+from kensan.validation.core.draws import Exact, Sampled, by_label
 from kensan.validation.core.results import Margins, Result, Verdict
 
-MAX_RHAT = 1.02
-MIN_ESS = 400
+#: The largest R-hat and the least ESS at which draws can pass, and at which they can still be shown wrong.
+TO_PASS, TO_FAIL = (1.02, 400), (1.05, 100)
 MAX_DIVERGENT_SHARE = 0.001
 
 _BATCHES = 16
 #: An MCSE sums autocorrelations over several correlation times, so it is less certain than the mean.
 _EFFECTIVE_DRAWS_PER_DEGREE_OF_FREEDOM = 10
 _ROUNDING = 1e-12
-
-type Array = NDArray[np.float64]
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """Draws of named quantities, each of shape (chain, draw, ...), from the source called `name`."""
-
-    name: str
-    quantities: Mapping[str, ArrayLike]
-    divergences: int = 0
-
-    def scalars(self) -> dict[str, Array]:
-        """Every component under its own label, such as ``mean[0, 2]``, with shape (chain, draw)."""
-        return _by_label(self.quantities, leading_axes=2)
-
-
-@dataclass(frozen=True, eq=False)
-class Exact:
-    """The true means of named quantities. Without their standard deviations, spreads are not compared."""
-
-    name: str
-    means: Mapping[str, ArrayLike]
-    sds: Mapping[str, ArrayLike] | None = None
-
-    def scalars(self) -> dict[str, Array]:
-        """The mean of every component under its own label."""
-        return _by_label(self.means, leading_axes=0)
 
 
 @dataclass(frozen=True)
@@ -58,7 +29,7 @@ class _Average:
     degrees_of_freedom: float = np.inf
 
 
-def compare_posteriors(observed: Draws, expected: Draws | Exact, level: float) -> Result:
+def compare_posteriors(observed: Sampled, expected: Sampled | Exact, level: float) -> Result:
     """Test the mean and the spread of every quantity, failing right draws at most `level` of the time.
 
     Each difference d of two averages is judged by ``t = |d| / sqrt(MCSE² + growth |d|)``, against
@@ -71,15 +42,13 @@ def compare_posteriors(observed: Draws, expected: Draws | Exact, level: float) -
         raise ValueError(f"Cannot compare the quantities {list(draws)} with {list(targets)}.")
     for label, values in draws.items():
         if not np.isfinite(values).all():
-            return Result(Verdict.FAIL, f"{observed.name} drew a {label} that is not finite.", label)
-    exact_sds = _by_label(expected.sds or {}, leading_axes=0) if isinstance(expected, Exact) else {}
-    varying = [
+            return Result(Verdict.FAIL, f"A draw of {label} by {observed.name} is not finite.", label)
+        if values.shape[1] < _BATCHES:
+            return Result(Verdict.INCONCLUSIVE, f"Chains of {values.shape[1]} draws are too short to judge.")
+    exact_sds = by_label(expected.sds or {}) if isinstance(expected, Exact) else {}
+    varying = {
         label for label in draws if _varies(draws[label]) or _varies(targets[label]) or exact_sds.get(label)
-    ]
-    for source in (expected, observed):
-        if isinstance(source, Draws) and (doubt := _mixing_problem(source, must_move=varying)):
-            return Result(Verdict.INCONCLUSIVE, f"{source.name} mixed too poorly to judge: {doubt}.")
-
+    }
     means, spreads, scales = {}, {}, {}
     for label, values in draws.items():
         target = targets[label]
@@ -90,10 +59,18 @@ def compare_posteriors(observed: Draws, expected: Draws | Exact, level: float) -
             spreads[label] = _average((values - centre) ** 2), _average(squares)
         sd = np.sqrt(squares.mean()) if _varies(target) or exact_sds.get(label) else values.std()
         scales[label] = float(sd) if label in varying else 1.0
-    return _judge(means, spreads, scales, level, observed.name, expected.name)
+    result = _judge(means, spreads, scales, level, observed.name, expected.name)
+    for source, limits in (
+        (expected, TO_PASS),
+        (observed, TO_FAIL if result.verdict is Verdict.FAIL else TO_PASS),
+    ):
+        if isinstance(source, Sampled) and (doubt := _mixing_problem(source, varying, *limits)):
+            summary = f"The draws by {source.name} mix too poorly to judge: {doubt}."
+            return Result(Verdict.INCONCLUSIVE, summary, evidence=result.evidence)
+    return result
 
 
-def _mixing_problem(draws: Draws, must_move: list[str]) -> str | None:
+def _mixing_problem(draws: Sampled, must_move: set[str], max_rhat: float, min_ess: float) -> str | None:
     """Why these draws cannot be trusted, if divergences, R-hat, bulk ESS or tail ESS give a reason."""
     from arviz_stats.base import array_stats  # takes seconds, which listing the checks should not
 
@@ -107,12 +84,12 @@ def _mixing_problem(draws: Draws, must_move: list[str]) -> str | None:
         chains = values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
         with np.errstate(invalid="ignore", divide="ignore"):
             rhat = float(array_stats.rhat(chains))
-        if not rhat <= MAX_RHAT:
-            return f"R-hat of {label} is {rhat:.3f}, above {MAX_RHAT}"
+        if not rhat <= max_rhat:
+            return f"R-hat of {label} is {rhat:.3f}, above {max_rhat}"
         for method, prob in (("bulk", None), ("tail", 0.05)):
             ess = float(array_stats.ess(chains, method=method, prob=prob))
-            if not ess >= MIN_ESS:
-                return f"{method} ESS of {label} is {ess:.0f}, below {MIN_ESS}"
+            if not ess >= min_ess:
+                return f"{method} ESS of {label} is {ess:.0f}, below {min_ess}"
     return None
 
 
@@ -169,14 +146,16 @@ def _judge(
     squared = slice(len(means), None)
     observed[squared], expected[squared] = np.sqrt(observed[squared]), np.sqrt(expected[squared])
     sums = observed[squared] + expected[squared]
-    tolerance[squared] /= np.where(sums > 0, sums, 1.0)  # a² - b² = (a - b)(a + b)
+    mcse = np.sqrt(variance)
+    for of_squares in (tolerance, mcse):
+        of_squares[squared] /= np.where(sums > 0, sums, 1.0)  # a² - b² = (a - b)(a + b)
 
-    failed = p_values[worst] < level
+    failed = not p_values[worst] >= level
     summary = (
         f"The {labels[worst]} is {observed[worst]:.5g} by {observed_name}"
         f" but {expected[worst]:.5g} by {expected_name}."
         if failed
-        else f"{observed_name} agrees with {expected_name} on {len(means)} means and {len(spreads)} spreads."
+        else f"All {len(pairs)} means and spreads by {observed_name} agree with those by {expected_name}."
     )
     return Result(
         Verdict.FAIL if failed else Verdict.PASS,
@@ -187,18 +166,10 @@ def _judge(
         effect_size=float(abs(observed[worst] - expected[worst]) / scale[worst]),
         detectable=None if failed else f"{detectable:.2g} sd",
         p_value=float(min(1.0, p_values[worst])),
-        evidence=Margins(labels, expected, observed, tolerance),
+        evidence=Margins(labels, expected, observed, tolerance, mcse),
+        level=level,
     )
 
 
 def _varies(values: Array) -> bool:
     return not np.ptp(values) <= _ROUNDING * abs(values.mean())
-
-
-def _by_label(quantities: Mapping[str, ArrayLike], leading_axes: int) -> dict[str, Array]:
-    arrays = {name: np.asarray(values, dtype=float) for name, values in quantities.items()}
-    return {
-        entry_label(name, index): values[..., *index]
-        for name, values in arrays.items()
-        for index in np.ndindex(values.shape[leading_axes:])
-    }
