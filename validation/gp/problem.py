@@ -12,6 +12,8 @@ from kensan.validation.protocol.messages import PROTOCOL_VERSION, Request
 
 PREDICT = "gp.predict"
 LIKELIHOOD = "gp.log_marginal_likelihood"
+WITH_MEAN = "gp.with_mean"
+INDUCING = "gp.inducing"
 
 type Array = NDArray[np.float64]
 

@@ -10,6 +10,7 @@ import pytest
 from kensan.inputs import kernels
 from kensan.reference.gp import precise
 from kensan.reference.jtm import collapsed
+from kensan.validation.gp import adapter
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.program import DEFAULT_LIMITS, THOROUGH_LIMITS
 from kensan.validation.protocol.replies import verify_reply
@@ -27,6 +28,8 @@ def exchange(task):
 
 
 def right_reply(request):
+    if "mean" in request or "inducing" in request:
+        return verify_reply(TASKS, request, adapter.answer(request))
     if request["task"].startswith("gp."):
         data = np.array(request["x"]), np.array(request["y"])
         given = kernels.from_json(request["kernel"]), request["noise_variance"], *data
