@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kensan.inputs.errors import InputError
+from kensan.inputs.memory import available_bytes
 from kensan.inputs.parameters import Array
 
 type Names = tuple[str, ...] | None
@@ -117,9 +118,7 @@ def require_memory(n_floats: float, what: str, advice: str) -> None:
     """Refuse, before allocating, a job whose arrays exceed the memory now available."""
     if n_floats < 2**24:  # asking the system costs more than a small job
         return
-    import psutil
-
-    needed, available = 8 * n_floats / 2**30, psutil.virtual_memory().available / 2**30
+    needed, available = 8 * n_floats / 2**30, available_bytes() / 2**30
     if needed > available:
         raise InputError(f"{what} needs {needed:,.1f} GiB of memory, and {available:,.1f} are free. {advice}")
 
