@@ -4,16 +4,28 @@ A routine takes one tuple, in Fortran's order. An array stands for its address a
 Fortran reads a row-major block as its transpose.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address
+from threadpoolctl import threadpool_limits
 
 from kensan.fast.compiled.llvm import Code, instruction
 
 PLAIN, TRANSPOSED, LOWER, LEFT, NOT_UNIT = map(ord, "NTLLN")
+
+#: On several threads, OpenBLAS' ``dsyrk`` packs each thread's share of the rows into a buffer of fixed size,
+#: and from about 15,000 rows writes past its end. ``dpotrf``, ``dpstrf``, ``dlauum`` and NumPy's ``a.T @ a``
+#: all call it. So larger results are made in panels of this many rows, or on one thread.
+LARGEST_SYRK = 10_000
+
+
+def one_thread_if_large(n_rows: int) -> AbstractContextManager[Any]:
+    """For a call that cannot be cut into panels, and gives a symmetric matrix or its factor."""
+    return threadpool_limits(1, "blas") if n_rows > LARGEST_SYRK else nullcontext()
 
 
 def _routine(library: str, name: str) -> Any:

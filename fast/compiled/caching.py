@@ -5,6 +5,7 @@ functions that it calls. It also stops a program that has nowhere to write, and 
 leaves its index pointing at the wrong code. Here each entry is one file that vouches for itself.
 """
 
+import os
 import pickle
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from hashlib import sha256
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -69,11 +70,11 @@ class Cache(NullCache):
 def _ingredients(dispatcher: Any, signature: Any) -> Iterator[Any]:
     """The bytecode, constants and options that compiling reaches, within the function's top-level package."""
     package, seen = dispatcher.py_func.__module__.partition(".")[0], set()
-    pending = [*_COMPILER, repr(numba.config.BOUNDSCHECK), dispatcher, tuple(signature)]
+    pending: list[Any] = [*_COMPILER, os.environ.get("NUMBA_BOUNDSCHECK"), dispatcher, tuple(signature)]
     while pending:
         match item := pending.pop():
             case tuple() | numba.types.BaseTuple():  # a named tuple brings its class's fields and methods
-                pending += [getattr(item, "instance_class", None), *item]
+                pending += [getattr(item, "instance_class", None), *cast(Any, item)]
             case None | Number() | str() | bytes() | np.ndarray() | np.generic() | np.dtype():
                 yield item
             case CodeType():

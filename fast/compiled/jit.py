@@ -33,7 +33,7 @@ def jit(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], A
     """Like ``numba.njit``, with a cache that does not go stale."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = _AlwaysCompiled(function, targetoptions={"nopython": True, **options})
+        dispatcher: Any = _AlwaysCompiled(function, targetoptions={"nopython": True, **options})
         if cache:
             dispatcher._cache = Cache(dispatcher)
         return dispatcher

@@ -5,9 +5,9 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from kensan.fast.gp import data
+from kensan.fast.gp.solvers import cholesky
 from kensan.fast.gp.solvers.interface import OVERFLOW
 from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import Array, whole_number
@@ -64,6 +64,6 @@ def draw(joint: Prediction, draws: int, seed: Any) -> Array:
     data.require_memory(3 * draws * n, f"Drawing {draws:,} times at {n:,} points", "Ask for fewer.")
     if n == 0:
         return np.empty((draws, 0))
-    factor, order, rank, _ = lapack.dpstrf(joint.covariance)
-    root = np.triu(factor[:rank])[:, np.argsort(order)]
-    return joint.mean + rng.standard_normal((draws, rank)) @ root
+    assert joint.covariance is not None
+    root, order = cholesky.pivoted(joint.covariance)
+    return joint.mean + rng.standard_normal((draws, len(root))) @ root[:, np.argsort(order)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kensan.fast.compiled.blas import one_thread_if_large
 from kensan.fast.jtm.gibbs.blocks import type_frequencies
 from kensan.fast.jtm.settings import MAX_ENTRIES
 from kensan.fast.jtm.state import State
@@ -72,7 +73,8 @@ def map_topics(phi: Any) -> Array:
     """Each topic as a point in a plane, with their Hellinger distances kept as well as a projection can."""
     roots = np.sqrt(np.asarray(phi) / 2)
     roots -= roots.mean(axis=0)
-    variances, axes = np.linalg.eigh(roots @ roots.T)
+    with one_thread_if_large(len(roots)):
+        variances, axes = np.linalg.eigh(roots @ roots.T)
     return np.pad((axes * np.sqrt(variances.clip(0)))[:, ::-1], ((0, 0), (0, 1)))[:, :2]
 
 

@@ -3,7 +3,8 @@
 Each routine halves its matrix until a block is one vector wide, which leaves nearly all the work to
 matrix products. They do the arithmetic of LAPACK's ``dpotrf``, ``dtrsm`` and ``dtrtri`` in another order.
 That is level with OpenBLAS at 4,000 rows, but with AVX-512 about twice as fast at 100 to 250, the sizes that
-restarts, NUTS and inducing points repeat thousands of times.
+restarts, NUTS and inducing points repeat thousands of times. It also stays within ``LARGEST_SYRK``, as
+OpenBLAS' own factorisation does not.
 
 Nothing under the diagonal of U is ever read or written. Arrays are row-major float64, of unchecked shapes.
 """
@@ -11,9 +12,10 @@ Nothing under the diagonal of U is ever read or written. Arrays are row-major fl
 import math
 
 import numpy as np
+from scipy.linalg import lapack
 
 from kensan.fast.compiled import blas
-from kensan.fast.compiled.blas import LEFT, LOWER, NOT_UNIT, PLAIN, TRANSPOSED
+from kensan.fast.compiled.blas import LARGEST_SYRK, LEFT, LOWER, NOT_UNIT, PLAIN, TRANSPOSED
 from kensan.fast.compiled.jit import compiled, inlined, internal
 from kensan.fast.compiled.memory import load_between, store_between
 from kensan.fast.compiled.vectors import WIDTH, filled
@@ -25,6 +27,13 @@ def factorise(c: Array) -> float:
     """Replace C's upper triangle by U. Return ``Σ_i log U_ii``, which is finite only on success."""
     # The whole matrix goes in as a block, so that each recursion is compiled for one type.
     return _factorise(c[:, :])
+
+
+def pivoted(c: Array) -> tuple[Array, Array]:
+    """The rows of U up to the rank of a C that may be singular, and the order of C's rows that it is for."""
+    with blas.one_thread_if_large(len(c)):
+        factor, order, rank, _ = lapack.dpstrf(c)
+    return np.triu(factor[:rank]), order - 1
 
 
 @compiled
@@ -49,10 +58,27 @@ def invert(u: Array) -> None:
 
 
 @compiled
-def square_less_outer(v: Array, a: Array) -> None:
-    """Replace the upper triangular V by the upper triangle of ``V Vᵀ - a aᵀ``."""
-    blas.dlauum((LOWER, len(v), v, 0))
+def square_less_outer(v: Array, a: Array, panel: int = LARGEST_SYRK) -> None:
+    """Replace the upper triangular V by the upper triangle of ``V Vᵀ - a aᵀ``, in panels of columns."""
+    for start in range(0, len(v), panel):
+        above, corner = v[:start, start : start + panel], v[start : start + panel, start : start + panel]
+        add_square(v[:start, :start], 1.0, above, np.bool_(False), panel)
+        blas.dtrmm((LEFT, LOWER, TRANSPOSED, NOT_UNIT, len(corner), start, 1.0, corner, above))
+        blas.dlauum((LOWER, len(corner), corner, 0))
     blas.dsyr((LOWER, len(v), -1.0, a, v))
+
+
+@compiled
+def add_square(c: Array, sign: float, a: Array, transposed: bool, panel: int = LARGEST_SYRK) -> None:
+    """Add ``sign A Aᵀ``, or ``sign AᵀA``, to the upper triangle of C, a panel of rows at a time."""
+    first, second, depth = (PLAIN, TRANSPOSED, len(a)) if transposed else (TRANSPOSED, PLAIN, a.shape[1])
+    for start in range(0, len(c), panel):
+        stop = min(start + panel, len(c))
+        rows, own, rest = c[start:stop], a[:, start:stop], a[:, stop:]
+        if not transposed:
+            own, rest = a[start:stop], a[stop:]
+        blas.dsyrk((LOWER, first, len(rows), depth, sign, own, 1.0, rows[:, start:]))
+        blas.dgemm((first, second, len(c) - stop, len(rows), depth, sign, rest, own, 1.0, rows[:, stop:]))
 
 
 @inlined
@@ -81,7 +107,7 @@ def _factorise(c: Array) -> float:
     if not math.isfinite(log_determinant):
         return log_determinant
     _solve(c[:h, :h], c[:h, h:], np.bool_(True))  # a literal would be compiled apart
-    blas.dsyrk((LOWER, PLAIN, n - h, h, -1.0, c[:h, h:], 1.0, c[h:, h:]))
+    add_square(c[h:, h:], -1.0, c[:h, h:], np.bool_(True), np.int64(LARGEST_SYRK))
     return log_determinant + _factorise(c[h:, h:])
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from kensan.fast.compiled.blas import one_thread_if_large
 from kensan.fast.gp import data
 from kensan.fast.gp.kernels.covariance import BLOCK, Covariance, Points
 from kensan.fast.gp.solvers import cholesky
@@ -107,7 +108,8 @@ class ExactSolver(Solver):
         added = self.covariance.points(x[n:])
         border = self.covariance.between(self.points, added)
         cholesky.solve(self.factor, border, True)
-        corner = self.covariance.between(added, added) - border.T @ border
+        with one_thread_if_large(added.n):
+            corner = self.covariance.between(added, added) - border.T @ border
         corner.ravel()[:: added.n + 1] += np.broadcast_to(noise, len(x))[n:] + self.jitter
         new._log_determinant += cholesky.factorise(corner)
         if not math.isfinite(new._log_determinant):  # more jitter is needed, and every row must get it

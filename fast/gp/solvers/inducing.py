@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from kensan.fast.gp import data
 from kensan.fast.gp.kernels.covariance import Covariance, Points, blocks
@@ -60,7 +60,7 @@ class InducingSolver(Solver):
         m = self.points.n
         self._gram, projected, self._unexplained = np.zeros((m, m)), np.zeros((m, sides.shape[1])), 0.0
         for block, points, scaled in self._stream():
-            blas.dsyrk(1.0, scaled.T, 1.0, self._gram.T, trans=1, lower=1, overwrite_c=True)
+            cholesky.add_square(self._gram, 1.0, scaled, False)
             projected += blas.dgemm(1.0, scaled.T, sides[block], trans_a=1)
             prior = covariance.diagonal(points) / self._noise_sd[block] ** 2
             self._unexplained += (prior - np.einsum("ij,ij->j", scaled, scaled)).clip(0).sum()
@@ -91,12 +91,12 @@ class InducingSolver(Solver):
 
     def _factorise(self, inducing: Array) -> None:
         points = self.covariance.points(inducing)
-        factor, order, rank, _ = lapack.dpstrf(self.covariance.between(points, points))
-        if rank == 0:
+        root, order = cholesky.pivoted(self.covariance.between(points, points))
+        if not (rank := len(root)):
             raise InputError("The kernel's variance is zero, or overflows, at the inducing points.")
-        self.inducing = inducing[order[:rank] - 1]
+        self.inducing = inducing[order[:rank]]
         self.points = self.covariance.points(self.inducing)
-        self.factor = np.array(np.triu(factor[:rank, :rank]), order="C")
+        self.factor = np.array(root[:, :rank], order="C")
 
     def _stream(self) -> Iterator[tuple[slice, Points, Array]]:
         """The columns of ``V Λ^(-1/2)``, a block at a time."""

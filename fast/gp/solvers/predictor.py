@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kensan.fast.compiled.blas import one_thread_if_large
 from kensan.fast.gp.kernels.covariance import Covariance, Points, blocks
 from kensan.fast.gp.solvers import cholesky
 from kensan.inputs.parameters import Array
@@ -41,7 +42,8 @@ class CholeskyPredictor:
             for sign, white in self._corrections(cross):
                 variance[block] += sign * np.einsum("ij,ij->j", white, white)
                 if covariance is not None:
-                    covariance += sign * (white.T @ white)
+                    with one_thread_if_large(n):
+                        covariance += sign * (white.T @ white)
         return mean, variance, covariance
 
     def _weighted(self, cross: Array) -> Array:
