@@ -1,6 +1,7 @@
 """A topic for every token, and all that follows from it."""
 
-from dataclasses import dataclass, replace
+import secrets
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,7 +13,14 @@ from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.gibbs.chain import Chain
 from kensan.fast.jtm.gibbs.dense import count_by_document, count_by_type
 from kensan.fast.jtm.priors.fixed_point import update_prior
-from kensan.fast.jtm.settings import MAX_PARALLEL, check_problem, checked_seed, choose_kernel, stream_key
+from kensan.fast.jtm.settings import (
+    MAX_PARALLEL,
+    MAX_SEED,
+    check_problem,
+    checked_seed,
+    choose_kernel,
+    stream_key,
+)
 from kensan.inputs.corpus import Corpus, Tokens, as_indices
 from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import Array, whole_number
@@ -62,6 +70,8 @@ class State:
     priors: Priors
     word_topics: Any
     tag_topics: Any = ()
+    _seed: int | None = field(default=None, kw_only=True)
+    _sweeps_done: int = field(default=0, kw_only=True)
 
     def __post_init__(self) -> None:
         check_problem(self.corpus, self.n_topics, self.priors)
@@ -126,15 +136,22 @@ class State:
         sizes = self.n_topics, self.corpus.words.n_types, self.corpus.tags.n_types
         return Priors(*map(update_prior, priors, sizes, self._chain(kernel).evidence()))
 
-    def sweep(self, seed: int = 0, kernel: str = "auto", blocks: int = 1) -> Sweep:
-        """Redraw every token once, by the code that a fit runs."""
-        key = stream_key(checked_seed(seed))
+    def sweep(self, seed: int | None = None, kernel: str = "auto", blocks: int = 1) -> Sweep:
+        """Redraw every token once, by the code that a fit runs.
+
+        Without a `seed` the random numbers are fresh. The state that results remembers its seed, and if it is
+        given the same one it goes on to the next numbers. Either way, sweeps in a loop make a valid chain.
+        """
+        seed = secrets.randbelow(MAX_SEED) if seed is None else checked_seed(seed)
+        key, sweep = stream_key(seed), self._sweeps_done if seed == self._seed else 0
         chain = self._chain(kernel, whole_number("blocks", blocks, 1, MAX_PARALLEL))
         words, tags = (side._replace(turns=np.empty_like(side.ids)) for side in chain.sides)
         chain.sides = words, tags
-        rounds = tuple(_recorded_round(chain, key, number) for number in range(2 * chain.n_blocks))
+        rounds = tuple(_recorded_round(chain, key, sweep, number) for number in range(2 * chain.n_blocks))
         word_topics, tag_topics = chain.assignments()
-        after = replace(self, word_topics=word_topics, tag_topics=tag_topics)
+        after = replace(
+            self, word_topics=word_topics, tag_topics=tag_topics, _seed=seed, _sweeps_done=sweep + 1
+        )
         return Sweep(after, tuple(played for played in rounds if len(played.order)))
 
     def _chain(self, kernel: str, blocks: int = 1) -> Chain:
@@ -149,11 +166,11 @@ def select_rows(theta: Array, documents: ArrayLike | None) -> Array:
     return theta if documents is None else theta[as_indices("Document numbers", documents, len(theta))]
 
 
-def _recorded_round(chain: Chain, key: np.uint64, number: int) -> Round:
+def _recorded_round(chain: Chain, key: np.uint64, sweep: int, number: int) -> Round:
     index = number // chain.n_blocks
     side, layout = chain.sides[index], chain.layouts[index]
     side.turns[:] = -1
-    chain.run_round(key, 0, number)
+    chain.run_round(key, sweep, number)
     visited = np.flatnonzero(side.turns >= 0)
     groups = np.searchsorted(layout.offsets[chain.groups], visited, side="right")
     order = visited[np.lexsort((side.turns[visited], groups))]

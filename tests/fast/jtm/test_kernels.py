@@ -241,3 +241,19 @@ print(len(compiles.buffer))
 """
     exec(script, {})
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
+
+
+@pytest.mark.parametrize("seed", [{}, {"seed": 0}])
+def test_sweeps_in_a_loop_make_a_valid_chain(seed):
+    # A lone token's topic is independent from sweep to sweep, and has the prior's odds.
+    state, seconds = State(Corpus.from_ids([[0]], n_word_types=1), 2, Priors([3, 1], 1, 1), [0]), 0
+    for _ in range(400):
+        state = state.sweep(**seed).state
+        seconds += int(state.word_topics[0])
+    assert stats.binomtest(seconds, 400, 0.25).pvalue > FALSE_ALARM
+
+
+def test_a_seed_repeats_a_sweep_and_no_seed_does_not():
+    state = random_state(5, vectors=False)
+    same, again, fresh, other = (state.sweep(seed).state.word_topics.tolist() for seed in (1, 1, None, None))
+    assert same == again and fresh != other
