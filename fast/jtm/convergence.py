@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.jtm.state import State, posterior_mean
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +15,17 @@ if TYPE_CHECKING:
 MIN_DRAWS = 8
 
 
-def diagnostics(traces: dict[str, NDArray[np.float64]]) -> "pd.DataFrame":
+def with_ties_restored(trace: Array) -> Array:
+    """Values that only rounding sets apart, made equal.
+
+    The same state under other labels is summed in another order, and R-hat's ranks would magnify the last bits.
+    """
+    values, places = np.unique(trace, return_inverse=True)
+    is_new = np.diff(values, prepend=-np.inf) > 1e-12 * np.abs(values).max(initial=1)
+    return values[is_new][np.cumsum(is_new) - 1][places].reshape(trace.shape)
+
+
+def diagnostics(traces: dict[str, Array]) -> "pd.DataFrame":
     """A trace that never moves gets NaN, since it shows nothing about mixing."""
     import pandas as pd
     from arviz_stats.base import array_stats
@@ -26,8 +36,7 @@ def diagnostics(traces: dict[str, NDArray[np.float64]]) -> "pd.DataFrame":
         if n_draws < MIN_DRAWS:
             raise InputError(f"Diagnostics need {MIN_DRAWS} draws a chain after burn-in, not {n_draws}.")
         rows[name] = {"mean": trace.mean(), "r_hat": np.nan, "ess_bulk": np.nan, "ess_tail": np.nan}
-        # The same state under other labels is summed in another order, and ranks would magnify the last bits.
-        trace = np.round(trace / max(1.0, np.abs(trace).max()), 10)
+        trace = with_ties_restored(trace)
         chains = trace if n_chains > 1 else trace[0, n_draws % 2 :].reshape(2, -1)
         if np.ptp(trace):
             with np.errstate(divide="ignore", invalid="ignore"):
@@ -39,7 +48,7 @@ def diagnostics(traces: dict[str, NDArray[np.float64]]) -> "pd.DataFrame":
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("quantity")
 
 
-def _root_distributions(state: State) -> NDArray[np.float64]:
+def _root_distributions(state: State) -> Array:
     # Not state.phi, which would then stay in memory for every chain.
     if len(state.corpus.words):
         return np.sqrt(posterior_mean(state.topic_word, state.priors.beta))

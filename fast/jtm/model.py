@@ -209,16 +209,23 @@ class TopicFit:
             raise InputError("The assignments were not kept: fit with keep_assignments=True.")
 
     def to_datatree(self) -> "xr.DataTree":
-        """The draws in ArviZ's layout: the traces, and the assignments if they were kept."""
+        """The draws in ArviZ's layout, for which ArviZ gives the R-hat of :meth:`diagnostics`.
+
+        Kept assignments are there as coordinates, which ArviZ passes over: chains label their topics
+        differently, so the R-hat of a label says nothing.
+        """
         import xarray as xr
 
-        variables: dict[str, Any] = {name: (("chain", "draw"), trace) for name, trace in self.traces.items()}
-        if self.settings.keep_assignments:
-            for side, draws in (("word", self.word_topic_draws), ("tag", self.tag_topic_draws)):
-                if draws.shape[2]:
-                    variables[f"{side}_topics"] = ("chain", "draw", side), draws
-        chains, n_draws = self.snapshot.draws.traces.shape[:2]
-        posterior = xr.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(n_draws)})
+        axes, (chains, n_draws, _) = ("chain", "draw"), self.snapshot.draws.traces.shape
+        traces = {name: (axes, convergence.with_ties_restored(trace)) for name, trace in self.traces.items()}
+        coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(n_draws)}
+        for side, draws in (
+            ("word", self.snapshot.draws.word_topics),
+            ("tag", self.snapshot.draws.tag_topics),
+        ):
+            if draws.shape[2]:
+                coordinates[f"{side}_topics"] = (*axes, side), draws
+        posterior = xr.Dataset(traces, coordinates)
         return xr.DataTree.from_dict({"posterior": posterior})
 
     def diagnostics(self) -> "pd.DataFrame":

@@ -86,5 +86,7 @@ def pyldavis_arguments(state: State) -> dict[str, Any]:
         "doc_lengths": words.lengths,
         "vocab": [str(word) for word in words.vocabulary],
         "term_frequency": type_frequencies(words),
+        "sort_topics": False,  # or it would number the topics from 1, largest first
+        "start_index": 0,
         "mds": map_topics,  # pyLDAvis 3.4's own gives complex numbers under NumPy 2.5, and cannot be drawn
     }

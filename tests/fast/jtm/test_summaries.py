@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import arviz_stats
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
@@ -43,6 +44,11 @@ def test_pyldavis_arguments_fit_together(fitted):
     assert arguments["doc_lengths"].sum() == arguments["term_frequency"].sum() == len(fitted.corpus.words)
 
 
+def test_pyldavis_is_told_to_keep_the_topics_numbers(fitted):
+    arguments = fitted.pyldavis_arguments()
+    assert (arguments["sort_topics"], arguments["start_index"]) == (False, fitted.top_words()["topic"].min())
+
+
 def test_three_topics_are_mapped_at_their_hellinger_distances(fitted):
     points = fitted.pyldavis_arguments()["mds"](fitted.phi)
     assert (points.shape, points.dtype) == ((3, 2), float)
@@ -69,6 +75,17 @@ def test_a_fit_reports_r_hat_for_each_trace(fitted, planted):
     assert fitted.diagnostics()["r_hat"].dropna().index.tolist() == list(fitted.traces)
     with pytest.raises(InputError, match="need 8 draws"):
         JointTopicModel(2).fit(planted, 4).diagnostics()
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_arviz_gives_the_r_hat_of_the_diagnostics():
+    # Each chain keeps to one labelling of one mode.
+    corpus = Corpus.from_ids(
+        [[0, 0, 1] * 5, [2, 3, 3] * 6, [4, 4, 5] * 4], [[0], [1], [2]], n_word_types=6, n_tag_types=3
+    )
+    fit = JointTopicModel(3, 0.1, 0.01, 0.01).fit(corpus, 2000, chains=4, keep_assignments=True)
+    r_hats = {name: values.max().item() for name, values in arviz_stats.rhat(fit.to_datatree()).items()}
+    assert r_hats == pytest.approx(fit.diagnostics()["r_hat"].to_dict(), rel=1e-12)
 
 
 def test_topics_are_matched_across_labels(fitted, planted):
