@@ -39,6 +39,33 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         self.inducing = inducing
         self.random_state = random_state
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With ``deep``, a kernel's or mean's parameters too, as ``kernel__lengthscale`` or ``mean__intercept``."""
+        parameters = super().get_params(deep)
+        for part in ("kernel", "mean") if deep else ():
+            for name, value in getattr(parameters[part], "parameters", {}).items():
+                parameters[f"{part}__{name.removeprefix('mean.')}"] = value
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Kernels and means are immutable, so a change to one's parameters replaces it."""
+        of_kernel, of_mean = (
+            {
+                new + name.removeprefix(old): parameters.pop(name)
+                for name in list(parameters)
+                if name.startswith(old)
+            }
+            for old, new in (("kernel__", ""), ("mean__", "mean."))
+        )
+        super().set_params(**parameters)
+        if of_kernel:
+            if self.kernel is None and "lengthscale" not in of_kernel:
+                raise InputError(f"Give the regressor a kernel before you set its {', '.join(of_kernel)}.")
+            self.kernel = (self.kernel or kernels.RBF()).with_parameters(of_kernel)
+        if of_mean:
+            self.mean = GaussianProcess(kernels.RBF(), mean=self.mean).mean.with_parameters(of_mean)
+        return self
+
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True)
         kernel = kernels.RBF(lengthscale=np.ones(X.shape[1])) if self.kernel is None else self.kernel

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import gaussian_process
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from kensan import kernels
@@ -24,3 +26,24 @@ def test_it_predicts_as_scikit_learn_does():
     for option in ("return_std", "return_cov"):
         for a, b in zip(*(model.predict(x + 0.5, **{option: True}) for model in (ours, peer)), strict=True):
             np.testing.assert_allclose(a, b, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "name"),
+    [
+        (None, "kernel__lengthscale"),
+        (kernels.Matern52(), "kernel__lengthscale"),
+        (kernels.RBF() + kernels.Constant(), "kernel__rbf_0.lengthscale"),
+    ],
+)
+def test_a_grid_search_reaches_the_parameters_of_the_kernel_and_mean(kernel, name):
+    x = np.random.default_rng(0).uniform(0, 6, (40, 1))
+    pipeline = Pipeline([("gp", GaussianProcessRegressor(kernel, noise_variance=0.01, optimize=False))])
+    grid = {f"gp__{name}": [1e-3, 1.0, 1e3], "gp__mean__intercept": [-300.0, 50.0]}
+    best = (
+        GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(x, 50 + np.sin(x[:, 0])).best_estimator_
+    )
+    assert (best.get_params()[f"gp__{name}"], best.get_params()["gp__mean__intercept"]) == (1.0, 50.0)
+    assert pipeline["gp"].kernel is kernel
+    with pytest.raises(ValueError, match="length_scale"):
+        pipeline.set_params(gp__kernel__length_scale=1.0)
