@@ -45,7 +45,7 @@ nitpick_ignore_regex = [("py:.*", r"(?!kensan\.).*|.*\._\w+")]
 
 html_math_renderer = "mathml"
 
-_LAZY_PACKAGES = ("kensan", "kensan.fast", "kensan.inputs", "kensan.validation")
+_LAZY_PACKAGES = ("kensan", "kensan.fast", "kensan.validation")
 
 
 def _write_mathml(translator, node):

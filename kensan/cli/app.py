@@ -13,6 +13,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from kensan.inputs.errors import InputError
+from kensan.packages import require_supported_platform
 
 #: Where each subcommand lives, as a function or a ``typer.Typer``, and its line in the help.
 COMMANDS = {
@@ -44,6 +45,7 @@ class _LazyGroup(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         """Status 1 means that a check failed, so no error may end with it."""
         try:
+            require_supported_platform()
             return super().invoke(ctx)
         except (typer.Exit, typer.TyperException):
             raise
