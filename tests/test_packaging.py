@@ -1,10 +1,18 @@
+import ast
 import os
+import re
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+import kensan
+from kensan.cli.app import COMMANDS, app
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ("fast", "inputs", "reference", "validation")
@@ -35,6 +43,53 @@ def test_slow_libraries_load_only_when_needed(code, heavy, tmp_path):
     loaded = run(sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)", cwd=tmp_path).split()
     assert "kensan" in loaded
     assert not set(heavy) & set(loaded)
+
+
+def test_every_module_is_an_attribute_whatever_was_imported_before(tmp_path):
+    code = """
+import pickle, kensan, kensan.validation.jtm
+kensan.reference.jtm.collapsed.log_joint, kensan.validation.jtm.strategies, kensan.inputs.readers.tables
+assert not hasattr(kensan.reference, "nothing") and not hasattr(kensan, "__main__")
+assert pickle.loads(pickle.dumps(kensan.reference)) is kensan.reference  # as for a function sent to Dask
+"""
+    run(sys.executable, "-c", code, cwd=tmp_path)
+
+
+def test_windows_is_refused_at_once(monkeypatch):
+    packages = kensan, kensan.fast, kensan.validation
+    CliRunner().invoke(app, ["check", "jtm", "--", "no-such-program"])  # libraries load for the true platform
+    monkeypatch.setattr(sys, "platform", "win32")
+    for package in packages:
+        with pytest.raises(OSError, match="does not support Windows"):
+            getattr(package, package.__all__[0])
+    for command in COMMANDS:
+        result = CliRunner().invoke(app, [command])
+        assert result.exit_code == 2 and "does not support Windows" in result.output
+
+
+def test_every_library_that_is_imported_is_declared():
+    def plain(requirement):
+        return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {
+        plain(r)
+        for group in (project["dependencies"], *project["optional-dependencies"].values())
+        for r in group
+    }
+    imported = set()
+    for path in (path for folder in ("kensan", *LAYERS) for path in (ROOT / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = (
+                    [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module]
+                )
+                imported |= {name.partition(".")[0] for name in names}
+    providers = packages_distributions()
+    libraries = imported - {"kensan", *sys.stdlib_module_names}
+    assert {
+        name for name in libraries if not declared & set(map(plain, providers.get(name, [name])))
+    } == set()
 
 
 @pytest.mark.thorough

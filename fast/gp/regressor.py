@@ -40,7 +40,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """With ``deep``, a kernel's or mean's parameters too, as ``kernel__lengthscale`` or ``mean__intercept``."""
+        """With ``deep``, also such names as ``kernel__lengthscale`` and ``mean__intercept``."""
         parameters = super().get_params(deep)
         for part in ("kernel", "mean") if deep else ():
             for name, value in getattr(parameters[part], "parameters", {}).items():

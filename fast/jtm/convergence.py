@@ -18,7 +18,7 @@ MIN_DRAWS = 8
 def with_ties_restored(trace: Array) -> Array:
     """Values that only rounding sets apart, made equal.
 
-    The same state under other labels is summed in another order, and R-hat's ranks would magnify the last bits.
+    The same state under other labels is summed in another order, and ranks would magnify the last bits.
     """
     values, places = np.unique(trace, return_inverse=True)
     is_new = np.diff(values, prepend=-np.inf) > 1e-12 * np.abs(values).max(initial=1)
