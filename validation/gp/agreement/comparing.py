@@ -51,7 +51,7 @@ def compare(
     mean, covariance = evaluation.predict(trial.specification, trial.x, trial.y, trial.x_new)
     results = {}
     if draws is None:
-        posterior = gp.condition(x, y)
+        posterior = trial.gp.condition(trial.x, trial.y)
         f = posterior.draw_latent(trial.x_new, 24_000 if context.thorough else 6000, context.rng)
         given = Sampled("fast", {"f_new": f.reshape(4, -1, len(mean))})
         gaps = trial.prediction_gaps("latent", mean, covariance, posterior.predict_latent(trial.x_new, True))
@@ -90,12 +90,11 @@ def jointly(draws: Sampled, name: str, mean: Array, covariance: Any, trial: Tria
 
 
 def _trial(gp: GaussianProcess, x: Any, y: Any, x_new: Any) -> Trial:
-    x, names = data.inputs(x)
+    x, columns = data.inputs(x)
     data.noise_for(gp.noise_variance, len(x))
-    x_new = x if x_new is None else data.inputs_like(x_new, x.shape[1], names, "x_new")
-    return Trial(
-        replace(gp, kernel=gp.kernel.for_inputs(x.shape[1], names)), x, data.outputs(y, len(x)), x_new
-    )
+    x_new = x if x_new is None else data.inputs_like(x_new, x.shape[1], columns, "x_new")
+    gp = replace(gp, kernel=gp.kernel.for_inputs(x.shape[1], columns.names))
+    return Trial(gp, x, data.outputs(y, len(x)), x_new)
 
 
 def _picture(trial: Trial, ours: Sampled, exact: Exact, axes: Axes) -> None:
