@@ -32,6 +32,7 @@ def test_every_damaged_part_is_refused(inducing):
             with pytest.raises(InputError):
                 from_state(settings, arrays | {name: damaged})
     for name in settings:
-        for damaged in ({k: v for k, v in settings.items() if k != name}, settings | {name: ["a"]}):
+        without = [] if name == "input_kinds" else [{k: v for k, v in settings.items() if k != name}]
+        for damaged in (*without, settings | {name: ["a"]}):  # older files have no input_kinds
             with pytest.raises(InputError):
                 from_state(damaged, arrays)

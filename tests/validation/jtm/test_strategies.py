@@ -2,7 +2,7 @@ import ast
 
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 
 from kensan.reference.jtm.collapsed import log_joint
 from kensan.validation.jtm import strategies
@@ -28,5 +28,5 @@ def test_a_state_is_rebuilt_from_its_repr(state):
 )
 def test_awkward_states_turn_up(awkward):
     assert awkward(
-        find(strategies.states(), awkward, settings=settings(max_examples=200, phases=["generate"]))
+        find(strategies.states(), awkward, settings=settings(max_examples=200, phases=[Phase.generate]))
     )
