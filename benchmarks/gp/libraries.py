@@ -1,4 +1,4 @@
-"""The same three models in each library, each by the quickest route that the library offers.
+"""The same three models in each library, each by the library's quickest dense route.
 
 Every class takes a kernel's name and data. ``likelihood()`` and ``prediction(x_new)`` prepare and compile,
 then return the call to time: log marginal likelihood with its gradient, or latent means and variances.
@@ -156,6 +156,15 @@ class TinyGP(Library):
         arguments = jax.block_until_ready(jax.jit(self.process)(logs, x)), y, jnp.asarray(x_new)
         compiled = jax.jit(lambda gp, y, new: gp.predict(y, new, return_var=True)).lower(*arguments).compile()
         return lambda: jax.block_until_ready(compiled(*arguments))
+
+
+class Quasiseparable(TinyGP):
+    """tinygp's exact O(n) solver, which needs a Matern kernel on one sorted input."""
+
+    def process(self, logs: Any, x: Any) -> Any:
+        variance, lengthscale, noise = jnp.exp(logs)
+        kernel = tinygp.kernels.quasisep.Matern52(lengthscale, sigma=jnp.sqrt(variance))
+        return tinygp.GaussianProcess(kernel, x[:, 0], diag=noise, assume_sorted=True)
 
 
 def pymc_covariance(kernel: str, p: int, t: Any) -> Any:

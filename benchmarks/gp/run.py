@@ -16,7 +16,7 @@ from pathlib import Path
 
 PEERS = Path(__file__).parents[2] / ".peers" / "gp"
 REQUIREMENTS = ("GPy==1.16.*", "tinygp==0.3.*", "scikit-learn==1.10.*")
-SECTIONS = ("likelihood", "prediction", "fits", "nuts", "inducing")
+SECTIONS = ("likelihood", "quasisep", "prediction", "fits", "nuts", "inducing")
 
 
 def main() -> None:

@@ -65,6 +65,23 @@ def likelihood(sizes: Sequence[int]) -> None:
     table("Extra memory of that call (n x n matrices)", [*_CELL, "Kensan", *PEERS], memory)
 
 
+def quasisep(sizes: Sequence[int]) -> None:
+    def row(n: int) -> list[Any]:
+        x, y = workloads.synthetic(n, 1)
+        order = np.argsort(x[:, 0])
+        both = {"ours": libraries.Kensan, "theirs": libraries.Quasiseparable}
+        calls = {
+            name: library("Matern 5/2", x[order], y[order]).likelihood() for name, library in both.items()
+        }
+        ours, theirs = interleaved(calls, rounds=9 if n <= 100 else 3).values()
+        np.testing.assert_allclose(theirs.result[0], ours.result[0], 1e-8)
+        np.testing.assert_allclose(theirs.result[1], np.hstack([*ours.result[1].values()]), 1e-6)
+        return [n, milliseconds(ours), milliseconds(theirs), f"{ours.seconds / theirs.seconds:.1f}x"]
+
+    header = ["n", "Kensan", "tinygp `quasisep`", "tinygp's lead"]
+    table("Likelihood and gradient, Matern 5/2 on one input (ms)", header, map(row, sizes))
+
+
 def prediction(sizes: Sequence[int]) -> None:
     def rows() -> Iterator[list[Any]]:
         for kernel, p, n in product(KERNELS, (1, 8), sizes):
