@@ -1,124 +1,241 @@
-/* A collapsed Gibbs sampler for the joint topic model, with no dependency. It declines the other tasks.
- *
- *     cc -O2 -o jtm examples/jtm.c && kensan check jtm -- ./jtm
- */
+// A sampler for the joint topic model in plain C. LDA is the same model with no tags.
+// Written by `kensan init`. Check it with:
+//
+//     cc -O2 -o ./jtm examples/jtm.c -lm && kensan check jtm -- ./jtm
+
 #define _XOPEN_SOURCE 700
+#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* SplitMix64. With glibc's rand() or random(), tokens three apart are correlated, and --thorough fails. */
-static uint64_t state;
-static double uniform(void) {
-    uint64_t z = state += 0x9e3779b97f4a7c15;
+// A value in a request: a number, a text, or a list or object of `length` items.
+typedef struct Json {
+    double number;
+    const char *text, *key; // `key` is its name in an object. Both keep their escapes, such as \u03bc.
+    int length;
+    struct Json *items;
+} Json;
+
+const Json *field(const Json *object, const char *key); // NULL if there is none
+double number(const Json *object, const char *key);
+double component(const Json *value, int i); // of a list, or of one number that stands for all
+int is(const Json *value, const char *text);
+void *allocate(size_t count, size_t size); // zeroed, and freed for you after the reply
+void write_number(double value);
+void write_numbers(const double *values, int n);
+
+// ==== YOUR CODE GOES HERE: replace this part, or call your own code from it. ====
+
+// SplitMix64. With glibc's rand() or random(), draws three apart are correlated, and a sampler can fail.
+static double uniform(uint64_t *state) {
+    uint64_t z = *state += 0x9e3779b97f4a7c15;
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
     return ((z ^ z >> 31) >> 11) * 0x1p-53;
 }
 
-/* Requests are flat and hold no spaces, so finding a field needs no JSON library. */
-static char *field(char *request, const char *name) {
-    char key[32];
-    snprintf(key, sizeof key, "\"%s\":", name);
-    return strstr(request, key) + strlen(key);
-}
-
-/* One number for all n components, or a list of n. */
-static double *prior(char *text, int n) {
-    double *values = calloc(n + 1, sizeof *values);
-    int listed = *text == '[';
-    for (int i = 0; i < n; i++) values[i] = listed ? strtod(text + 1, &text) : atof(text);
-    return values;
-}
-
-/* The words, or the tags, with their topics and counts. */
+// The words, or the tags. The reply is read from `topic`, which has `n_tokens` entries in the request's order.
 typedef struct {
-    int n_documents, n_tokens, *document, *type, *topic, *type_topic, *topic_total;
+    int n_tokens, *document, *type, *topic, *type_topic, *topic_total;
     double *prior, prior_sum;
 } Side;
 
-static Side read_side(char *text, int n_types, char *prior_text, int K) {
-    size_t most = strspn(text, "[],0123456789");
-    Side s = {0, 0, calloc(most, sizeof(int)), calloc(most, sizeof(int)), calloc(most, sizeof(int)),
-              calloc((size_t)n_types * K + 1, sizeof(int)), calloc(K, sizeof(int)),
-              prior(prior_text, n_types), 0};
-    for (int v = 0; v < n_types; v++) s.prior_sum += s.prior[v];
-    for (char *end = text++ + most; text < end;) {
-        if (*text >= '0' && *text <= '9') {
-            s.document[s.n_tokens] = s.n_documents - 1;
-            s.type[s.n_tokens++] = strtol(text, &text, 10);
-        } else if (*text++ == '[') {
-            s.n_documents++;
-        }
-    }
-    return s;
+// Collapsed Gibbs.
+typedef struct {
+    int n_topics, *doc_topic;
+    double *alpha, *cumulative;
+    uint64_t random;
+    Side words, tags;
+} Sampler;
+
+static double *components(const Json *prior, int n) {
+    double *values = allocate(n, sizeof(double));
+    for (int i = 0; i < n; i++) values[i] = component(prior, i);
+    return values;
 }
 
-static void count(Side *s, int i, int change, int *doc_topic, int K) {
-    doc_topic[s->document[i] * K + s->topic[i]] += change;
+static void count(Sampler *m, Side *s, int i, int change) {
+    size_t K = m->n_topics;
+    m->doc_topic[s->document[i] * K + s->topic[i]] += change;
     s->type_topic[s->type[i] * K + s->topic[i]] += change;
     s->topic_total[s->topic[i]] += change;
 }
 
-static void sweep(Side sides[2], int *doc_topic, const double *alpha, int K) {
-    double cumulative[K];
-    for (Side *s = sides; s < sides + 2; s++)
-        for (int i = 0; i < s->n_tokens; i++) {
-            int d = s->document[i], w = s->type[i], k;
-            double mass = 0;
-            count(s, i, -1, doc_topic, K);
-            for (k = 0; k < K; k++)
-                cumulative[k] = mass += (doc_topic[d * K + k] + alpha[k])
-                    * (s->type_topic[w * K + k] + s->prior[w]) / (s->topic_total[k] + s->prior_sum);
-            double u = uniform() * mass;
-            for (k = 0; k < K - 1 && cumulative[k] <= u;) k++;
-            s->topic[i] = k;
-            count(s, i, +1, doc_topic, K);
+static Side new_side(Sampler *m, const Json *documents, int n_types, const Json *prior, const Json *start) {
+    Side s = {.prior = components(prior, n_types)};
+    for (int w = 0; w < n_types; w++) s.prior_sum += s.prior[w];
+    for (int d = 0; d < documents->length; d++) s.n_tokens += documents->items[d].length;
+    s.document = allocate(s.n_tokens, sizeof(int));
+    s.type = allocate(s.n_tokens, sizeof(int));
+    s.topic = allocate(s.n_tokens, sizeof(int));
+    s.type_topic = allocate((size_t)n_types * m->n_topics, sizeof(int));
+    s.topic_total = allocate(m->n_topics, sizeof(int));
+    for (int d = 0, i = 0; d < documents->length; d++)
+        for (int j = 0; j < documents->items[d].length; j++, i++) {
+            s.document[i] = d;
+            s.type[i] = component(&documents->items[d], j);
+            s.topic[i] = start ? component(start, i) : uniform(&m->random) * m->n_topics;
+            count(m, &s, i, +1);
         }
+    return s;
 }
 
-static void sample(char *request) {
-    int K = atoi(field(request, "n_topics")), draws = atoi(field(request, "draws"));
-    int burn_in = atoi(field(request, "burn_in")), thin = atoi(field(request, "thin"));
-    double *alpha = prior(field(request, "alpha"), K);
-    Side sides[2] = {
-        read_side(field(request, "words"), atoi(field(request, "n_word_types")), field(request, "beta"), K),
-        read_side(field(request, "tags"), atoi(field(request, "n_tag_types")), field(request, "gamma"), K)};
-    int *doc_topic = calloc((size_t)sides[0].n_documents * K, sizeof(int));
-    state = atoi(field(request, "seed"));
-    for (Side *s = sides; s < sides + 2; s++)
-        for (int i = 0; i < s->n_tokens; i++) {
-            s->topic[i] = uniform() * K;
-            count(s, i, +1, doc_topic, K);
-        }
+// It starts from the request's topics or, without them, from random ones.
+static Sampler new_sampler(const Json *request) {
+    Sampler m = {.n_topics = number(request, "n_topics"), .random = number(request, "seed")};
+    m.alpha = components(field(request, "alpha"), m.n_topics);
+    m.cumulative = allocate(m.n_topics, sizeof(double));
+    m.doc_topic = allocate((size_t)field(request, "words")->length * m.n_topics, sizeof(int));
+    m.words = new_side(&m, field(request, "words"), number(request, "n_word_types"), field(request, "beta"),
+                       field(request, "word_topics"));
+    m.tags = new_side(&m, field(request, "tags"), number(request, "n_tag_types"), field(request, "gamma"),
+                      field(request, "tag_topics"));
+    return m;
+}
 
-    char *text[2];
-    size_t size[2];
-    FILE *lists[2] = {open_memstream(text, size), open_memstream(text + 1, size + 1)};
-    for (int n = 0; n < burn_in; n++) sweep(sides, doc_topic, alpha, K);
-    for (int draw = 0; draw < draws; draw++) {
-        for (int n = 0; n < thin; n++) sweep(sides, doc_topic, alpha, K);
-        for (int j = 0; j < 2; j++) {
-            fputs(draw ? ",[" : "[", lists[j]);
-            for (int i = 0; i < sides[j].n_tokens; i++) fprintf(lists[j], i ? ",%d" : "%d", sides[j].topic[i]);
-            fputs("]", lists[j]);
-        }
+static void resample(Sampler *m, Side *s, int i) {
+    size_t K = m->n_topics, d = s->document[i], w = s->type[i], k;
+    count(m, s, i, -1);
+    double mass = 0;
+    for (k = 0; k < K; k++) {
+        mass += (m->doc_topic[d * K + k] + m->alpha[k]) * (s->type_topic[w * K + k] + s->prior[w])
+                / (s->topic_total[k] + s->prior_sum);
+        m->cumulative[k] = mass;
     }
-    fclose(lists[0]), fclose(lists[1]);
-    printf("{\"word_topics\":[%s],\"tag_topics\":[%s]}\n", text[0], text[1]);
+    double u = uniform(&m->random) * mass;
+    for (k = 0; k < K - 1 && m->cumulative[k] <= u;) k++;
+    s->topic[i] = k;
+    count(m, s, i, +1);
+}
 
-    free(alpha), free(doc_topic), free(text[0]), free(text[1]);
-    for (Side *s = sides; s < sides + 2; s++)
-        free(s->document), free(s->type), free(s->topic), free(s->type_topic), free(s->topic_total), free(s->prior);
+static void sweep(Sampler *m) {
+    for (int i = 0; i < m->words.n_tokens; i++) resample(m, &m->words, i);
+    for (int i = 0; i < m->tags.n_tokens; i++) resample(m, &m->tags, i);
+}
+
+// ==== END OF YOUR CODE. The rest speaks the protocol. ====
+
+static void advance(Sampler *m, int sweeps) {
+    for (int n = 0; n < sweeps; n++) sweep(m);
+}
+
+// Writes `draws` lists of n topics, with commas between them.
+static void write_topics(const int *topics, int draws, int n) {
+    for (int draw = 0; draw < draws; draw++) {
+        printf(draw ? ",[" : "[");
+        for (int i = 0; i < n; i++) printf(i ? ",%d" : "%d", *topics++);
+        printf("]");
+    }
+}
+
+// Writes the reply and returns NULL, or returns the reason for declining.
+static const char *answer(const Json *request) {
+    int sampling = is(field(request, "task"), "jtm.sample");
+    if (!sampling && !is(field(request, "task"), "jtm.advance")) return "only jtm.sample and jtm.advance";
+    Sampler m = new_sampler(request);
+    size_t draws = sampling ? number(request, "draws") : 1, n_words = m.words.n_tokens, n_tags = m.tags.n_tokens;
+    int *words = allocate(draws * n_words, sizeof(int)), *tags = allocate(draws * n_tags, sizeof(int));
+    if (sampling) advance(&m, number(request, "burn_in"));
+    for (size_t draw = 0; draw < draws; draw++) {
+        advance(&m, number(request, sampling ? "thin" : "sweeps"));
+        for (size_t i = 0; i < n_words; i++) words[draw * n_words + i] = m.words.topic[i];
+        for (size_t i = 0; i < n_tags; i++) tags[draw * n_tags + i] = m.tags.topic[i];
+    }
+    printf(sampling ? "{\"word_topics\":[" : "{\"word_topics\":");
+    write_topics(words, draws, n_words);
+    printf(sampling ? "],\"tag_topics\":[" : ",\"tag_topics\":");
+    write_topics(tags, draws, n_tags);
+    printf(sampling ? "]}" : "}");
+    return NULL;
+}
+
+static void *checked(void *memory) {
+    if (memory) return memory;
+    perror("adapter");
+    exit(1);
+}
+
+// Makes room for one more item, doubling the array whenever its length reaches a power of two.
+static void *grown(void *items, size_t length, size_t size) {
+    return length & (length - 1) ? items : checked(realloc(items, (length ? 2 * length : 1) * size));
+}
+
+static void **blocks;
+static size_t n_blocks;
+
+static void *free_later(void *block) {
+    blocks = grown(blocks, n_blocks, sizeof *blocks);
+    return blocks[n_blocks++] = block;
+}
+
+void *allocate(size_t count, size_t size) { return free_later(checked(calloc(count + 1, size))); }
+
+// Reads one value and moves `at` past it. Texts are cut out of the line in place.
+static Json read_value(char **at) {
+    Json value = {0};
+    *at += strspn(*at, " :,");
+    char opening = **at;
+    if (opening == '"') {
+        value.text = ++*at;
+        while (**at && **at != '"') *at += **at == '\\' && (*at)[1] ? 2 : 1;
+        if (**at) *(*at)++ = '\0';
+    } else if (opening == '[' || opening == '{') {
+        for (++*at; !strchr("]}", *(*at += strspn(*at, " ")));) {
+            const char *key = opening == '{' ? read_value(at).text : NULL;
+            value.items = grown(value.items, value.length, sizeof(Json));
+            value.items[value.length] = read_value(at);
+            value.items[value.length++].key = key;
+        }
+        if (**at) ++*at;
+        free_later(value.items);
+    } else {
+        value.number = opening == 't' ? 1 : strtod(*at, NULL); // true is 1; false and null are 0
+        *at += strcspn(*at, ",]}");
+    }
+    return value;
+}
+
+const Json *field(const Json *object, const char *key) {
+    for (int i = 0; i < object->length; i++)
+        if (!strcmp(object->items[i].key, key)) return &object->items[i];
+    return NULL;
+}
+
+double number(const Json *object, const char *key) { return field(object, key)->number; }
+
+double component(const Json *value, int i) { return value->length ? value->items[i].number : value->number; }
+
+int is(const Json *value, const char *text) { return value && value->text && !strcmp(value->text, text); }
+
+// JSON has no NaN or infinity, so they are written as null.
+void write_number(double value) {
+    if (isfinite(value)) printf("%.17g", value);
+    else fputs("null", stdout);
+}
+
+void write_numbers(const double *values, int n) {
+    putchar('[');
+    for (int i = 0; i < n; i++) {
+        if (i) putchar(',');
+        write_number(values[i]);
+    }
+    putchar(']');
 }
 
 int main(void) {
-    char *request = NULL;
+    char *line = NULL;
     size_t capacity = 0;
-    while (getline(&request, &capacity, stdin) > 0) {
-        if (strstr(request, "\"task\":\"jtm.sample\"")) sample(request);
-        else puts("{\"unsupported\":\"this program only samples\"}");
+    while (getline(&line, &capacity, stdin) > 0) {
+        char *at = line;
+        Json request = read_value(&at);
+        const char *reason = answer(&request);
+        if (reason) printf("{\"unsupported\":\"%s\"}", reason);
+        putchar('\n');
+        fflush(stdout);
+        while (n_blocks) free(blocks[--n_blocks]);
     }
-    free(request);
+    free(blocks);
+    free(line);
 }

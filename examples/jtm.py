@@ -1,9 +1,7 @@
-"""The joint topic model in plain Python, with every task of the protocol.
-
-    kensan check jtm -- python3 examples/jtm.py
-
-To check your own code, keep `answer` and the loop at the end, and replace `Model`.
-"""
+# The joint topic model in plain Python, with every task. LDA is the same model with no tags.
+# Written by `kensan init`. Check it with:
+#
+#     kensan check jtm -- python3 examples/jtm.py
 
 import bisect
 import json
@@ -11,58 +9,15 @@ import math
 import random
 import sys
 
-
-class Table:
-    """Counts under a Dirichlet prior on each row. A prior is one number, or one for each column."""
-
-    def __init__(self, n_rows, n_columns, prior):
-        self.symmetric = not isinstance(prior, list)
-        self.prior = [prior] * n_columns if self.symmetric else prior
-        self.prior_sum = sum(self.prior)
-        self.counts = [[0] * n_columns for _ in range(n_rows)]
-        self.totals = [0] * n_rows
-
-    def add(self, row, column, change):
-        self.counts[row][column] += change
-        self.totals[row] += change
-
-    def estimate(self):
-        return [
-            [(n + a) / (total + self.prior_sum) for n, a in zip(row, self.prior, strict=True)]
-            for row, total in zip(self.counts, self.totals, strict=True)
-        ]
-
-    def log_probability(self):
-        return sum(
-            sum(map(log_rising, self.prior, row)) - log_rising(self.prior_sum, total)
-            for row, total in zip(self.counts, self.totals, strict=True)
-            if total
-        )
-
-    def updated_prior(self, old):
-        """One step of Minka's fixed point, kept within [1e-10, 1e6]. An empty table changes nothing."""
-        if not any(self.totals):
-            return old
-        below = sum(digamma_rise(self.prior_sum, total) for total in self.totals)
-        above = [sum(digamma_rise(a, row[c]) for row in self.counts) for c, a in enumerate(self.prior)]
-        new = [a * rise / below for a, rise in zip(self.prior, above, strict=True)]
-        return clip(sum(new) / len(new)) if self.symmetric else [clip(a) for a in new]
-
-
-def log_rising(a, n):
-    return math.lgamma(a + n) - math.lgamma(a)
-
-
-def digamma_rise(a, n):
-    """Ψ(a + n) - Ψ(a)"""
-    return sum(1 / (a + i) for i in range(n))
-
-
-def clip(a):
-    return min(max(a, 1e-10), 1e6)
+# ==== YOUR CODE GOES HERE: replace this part, or call your own code from it. ====
 
 
 class Model:
+    """A collapsed Gibbs sampler. It starts from the request's topics or, without them, from random ones.
+
+    Delete any of the last three methods that your code lacks, and its task is declined.
+    """
+
     def __init__(self, request):
         self.n_topics = n_topics = request["n_topics"]
         self.documents = Table(len(request["words"]), n_topics, request["alpha"])
@@ -78,8 +33,8 @@ class Model:
         else:
             self.topics = [self.random.randrange(n_topics) for _ in self.tokens]
         for (d, w, table), k in zip(self.tokens, self.topics, strict=True):
-            self.documents.add(d, k, 1)
-            table.add(k, w, 1)
+            self.documents.add(d, k)
+            table.add(k, w)
 
     def sweep(self):
         topics, alpha, every_topic = self.topics, self.documents.prior, range(self.n_topics)
@@ -99,30 +54,105 @@ class Model:
             counts[k][w] += 1
             totals[k] += 1
 
+    def assignments(self):
+        """New flat lists, in the request's order."""
+        return {"word_topics": self.topics[: self.n_words], "tag_topics": self.topics[self.n_words :]}
+
+    def log_joint(self):
+        return {"value": sum(table.log_probability() for table in (self.documents, self.words, self.tags))}
+
+    def estimates(self):
+        return {"theta": self.documents.means(), "phi": self.words.means(), "psi": self.tags.means()}
+
+    def update_priors(self):
+        tables = {"alpha": self.documents, "beta": self.words, "gamma": self.tags}
+        return {name: table.updated_prior() for name, table in tables.items()}
+
+
+class Table:
+    """Counts under a Dirichlet prior on each row. A prior is one number, or one for each column."""
+
+    def __init__(self, n_rows, n_columns, prior):
+        self.given_prior = prior
+        self.prior = prior if isinstance(prior, list) else [prior] * n_columns
+        self.prior_sum = math.fsum(self.prior)
+        self.counts = [[0] * n_columns for _ in range(n_rows)]
+        self.totals = [0] * n_rows
+
+    def add(self, row, column):
+        self.counts[row][column] += 1
+        self.totals[row] += 1
+
+    def means(self):
+        return [
+            [(n + a) / (total + self.prior_sum) for n, a in zip(row, self.prior, strict=True)]
+            for row, total in zip(self.counts, self.totals, strict=True)
+        ]
+
+    def log_probability(self):
+        cells = (log_rising(self.prior[c], n) for row in self.counts for c, n in enumerate(row) if n)
+        return math.fsum(cells) - math.fsum(log_rising(self.prior_sum, total) for total in self.totals)
+
+    def updated_prior(self):
+        """One step of Minka's fixed point. An empty table changes nothing."""
+        if not any(self.totals):
+            return self.given_prior
+        below = math.fsum(digamma_rise(self.prior_sum, total) for total in self.totals)
+        new = [
+            a * math.fsum(digamma_rise(a, row[c]) for row in self.counts if row[c]) / below
+            for c, a in enumerate(self.prior)
+        ]
+        if isinstance(self.given_prior, list):
+            return [clip(a) for a in new]
+        return clip(math.fsum(new) / len(new))
+
+
+def log_rising(a, n):
+    """log Γ(a + n) - log Γ(a), which as a difference would lose its digits for a large a."""
+    return math.fsum(math.log(a + i) for i in range(n))
+
+
+def digamma_rise(a, n):
+    """Ψ(a + n) - Ψ(a)"""
+    return math.fsum(1 / (a + i) for i in range(n))
+
+
+def clip(a):
+    return min(max(a, 1e-10), 1e6)
+
+
+# ==== END OF YOUR CODE. The rest speaks the protocol. ====
+
+
+def advance(model, sweeps):
+    for _ in range(sweeps):
+        model.sweep()
+    return model.assignments()
+
 
 def answer(request):
-    if request["task"] not in ("jtm.sample", "jtm.log_joint", "jtm.estimates", "jtm.update_priors"):
-        return {"unsupported": "this program knows only the joint topic model"}
-    model = Model(request)
-    tables = model.documents, model.words, model.tags
-    if request["task"] == "jtm.log_joint":
-        return {"value": sum(table.log_probability() for table in tables)}
-    if request["task"] == "jtm.estimates":
-        return {name: table.estimate() for name, table in zip(("theta", "phi", "psi"), tables, strict=True)}
-    if request["task"] == "jtm.update_priors":
-        named = zip(("alpha", "beta", "gamma"), tables, strict=True)
-        return {name: table.updated_prior(request[name]) for name, table in named}
-    for _ in range(request["burn_in"]):
-        model.sweep()
-    reply = {"word_topics": [], "tag_topics": []}
-    for _ in range(request["draws"]):
-        for _ in range(request["thin"]):
-            model.sweep()
-        reply["word_topics"].append(model.topics[: model.n_words])
-        reply["tag_topics"].append(model.topics[model.n_words :])
-    return reply
+    task = request["task"]
+    if task == "jtm.advance":
+        return advance(Model(request), request["sweeps"])
+    if task == "jtm.sample":
+        model = Model(request)
+        advance(model, request["burn_in"])
+        draws = [advance(model, request["thin"]) for _ in range(request["draws"])]
+        return {name: [draw[name] for draw in draws] for name in model.assignments()}
+    method = task.removeprefix("jtm.")
+    if method in ("log_joint", "estimates", "update_priors") and hasattr(Model, method):
+        return getattr(Model(request), method)()
+    raise Unsupported(f"no {task}")
+
+
+class Unsupported(Exception):
+    """Raise it anywhere to decline the request, with the reason."""
 
 
 if __name__ == "__main__":
     for line in sys.stdin:
-        print(json.dumps(answer(json.loads(line))))
+        try:
+            reply = answer(json.loads(line))
+        except Unsupported as reason:
+            reply = {"unsupported": str(reason)}
+        print(json.dumps(reply), flush=True)

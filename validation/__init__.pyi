@@ -2,6 +2,7 @@ from .api import check as check
 from .core.checks import Check as Check
 from .core.model import Catalogue as Catalogue
 from .core.model import Model as Model
+from .core.model import Starters as Starters
 from .core.results import Result as Result
 from .core.results import Verdict as Verdict
 from .core.variants import Variant as Variant

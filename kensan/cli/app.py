@@ -17,6 +17,7 @@ from kensan.packages import require_supported_platform
 
 #: Where each subcommand lives, as a function or a ``typer.Typer``, and its line in the help.
 COMMANDS = {
+    "init": ("init:init", "Write a starter program for check, in one of five languages."),
     "check": ("checking:check", "Check your own program, in any language."),
     "validate": ("checking:validate", "Check Kensan's fast code against the PyMC reference."),
     "cases": ("checking:cases", "Print requests with their right answers, as JSON."),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from kensan.inputs.errors import InputError
@@ -31,6 +32,16 @@ class Comparer(NamedTuple):
     compare: Callable[..., Accounts]
 
 
+class Starters(NamedTuple):
+    """The Jinja templates from which ``kensan init`` writes a model's starter adapters."""
+
+    #: Holds ``adapter.py.jinja``, ``adapter.c.jinja`` and so on, one for each language on offer. Each may
+    #: extend its language's frame, such as ``frame.c.jinja``, filling the blocks about, yours and answer.
+    folder: Path
+    #: Files that ``kensan check`` takes after the model's name, each from ``NAME.jinja`` in the folder.
+    model_files: tuple[str, ...] = ()
+
+
 #: Checks of ``kensan.fast`` that run in one process, in groups, each with the callable that answers it.
 type Part = list[tuple[list[Check], Answer]]
 
@@ -57,6 +68,7 @@ class Model:
     #: The relaxations that its checks heed, beside ``skip``.
     relaxations: tuple[str, ...] = ()
     comparer: Callable[[], Comparer] | None = None
+    starters: Starters | None = None
 
     def chosen_checks(self, thorough: bool, relaxations: Relaxations) -> list[Check]:
         if foreign := [name for name in relaxations.in_force() if name not in (*self.relaxations, "skip")]:

@@ -3,12 +3,13 @@
 from functools import partial
 from pkgutil import resolve_name
 
-from kensan.validation.core.model import Catalogue, Model, Part
+from kensan.validation.core.model import Catalogue, Model, Part, Starters
 from kensan.validation.gp.conformance import suite
 from kensan.validation.gp.conformance.vectors import deterministic_cases
 from kensan.validation.gp.mutants.catalogue import CONTROLS, MUTANTS
 from kensan.validation.gp.problem import Array
 from kensan.validation.gp.tasks import TASKS
+from kensan.validation.starters import TEMPLATES
 
 
 def _self_checks(thorough: bool, data: tuple[Array, Array] | None) -> list[Part]:
@@ -32,4 +33,5 @@ GP = Model(
     _self_checks,
     data_keyword="data",
     comparer=partial(resolve_name, "kensan.validation.gp.agreement.comparing:COMPARER"),
+    starters=Starters(TEMPLATES / "gp"),
 )

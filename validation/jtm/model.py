@@ -4,10 +4,11 @@ from functools import partial
 from pkgutil import resolve_name
 
 from kensan.inputs.corpus import Corpus
-from kensan.validation.core.model import Catalogue, Model, Part
+from kensan.validation.core.model import Catalogue, Model, Part, Starters
 from kensan.validation.jtm.conformance import suite
 from kensan.validation.jtm.conformance.vectors import deterministic_cases
 from kensan.validation.jtm.tasks import TASKS
+from kensan.validation.starters import TEMPLATES
 
 
 def _catalogue() -> Catalogue:
@@ -39,5 +40,12 @@ JTM = Model(
     _self_checks,
     data_keyword="corpus",
     comparer=partial(resolve_name, "kensan.validation.jtm.agreement.comparing:COMPARER"),
+    starters=Starters(TEMPLATES / "jtm"),
 )
-LDA = Model("lda", TASKS, partial(suite.checks, tags=False), partial(deterministic_cases, tags=False))
+LDA = Model(
+    "lda",
+    TASKS,
+    partial(suite.checks, tags=False),
+    partial(deterministic_cases, tags=False),
+    starters=JTM.starters,
+)
