@@ -1,4 +1,5 @@
 # Gaussian-process regression in base R.
+#
 # Written by `kensan init`. Check it with:
 #
 #     kensan check gp -- Rscript examples/gp.R

@@ -1,4 +1,5 @@
 // Gaussian-process regression in plain JavaScript.
+//
 // Written by `kensan init`. Check it with:
 //
 //     kensan check gp -- node examples/gp.js

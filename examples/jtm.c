@@ -1,4 +1,5 @@
 // A sampler for the joint topic model in plain C. LDA is the same model with no tags.
+//
 // Written by `kensan init`. Check it with:
 //
 //     cc -O2 -o ./jtm examples/jtm.c -lm && kensan check jtm -- ./jtm

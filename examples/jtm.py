@@ -1,4 +1,5 @@
 # The joint topic model in plain Python, with every task. LDA is the same model with no tags.
+#
 # Written by `kensan init`. Check it with:
 #
 #     kensan check jtm -- python3 examples/jtm.py

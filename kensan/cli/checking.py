@@ -70,7 +70,7 @@ def check(
     """Check your own program, in any language, against the reference.
 
     The program reads one JSON request a line from its standard input, and writes one JSON reply a line.
-    The manual's page on the protocol shows each, and examples/ has adapters to copy.
+    The manual's page on the protocol shows each, and kensan init writes a program to start from.
 
     \b
         kensan check jtm -- python3 examples/jtm.py
