@@ -1,16 +1,11 @@
 """In every package of Kensan, modules load on first use, and public names refuse Windows."""
 
-import sys
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-
-def require_supported_platform() -> None:
-    """A check stops programs by process group and waits on their pipes, and Windows has neither."""
-    if sys.platform == "win32":
-        raise OSError("Kensan does not support Windows. Run it under WSL or in a Linux container.")
+from kensan.environment import require_supported_platform
 
 
 class Package(ModuleType):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pymc as pm
@@ -23,7 +24,8 @@ def sample(model: pm.Model, draws: int = 1000, seed: int = 0, chains: int = 4) -
     """Draws from the posterior, by nutpie's NUTS."""
     import nutpie  # brings in all of ArviZ
 
-    with pytensor.config.change_flags(mode=INTERPRETED):  # for the starting point: the density is compiled
+    # The starting point is interpreted. The density has to be compiled, even under NUMBA_DISABLE_JIT.
+    with pytensor.config.change_flags(mode=INTERPRETED), patch("numba.config.DISABLE_JIT", False):
         compiled = nutpie.compile_pymc_model(model)
     options: dict[str, Any] = {"tune": 500, "target_accept": 0.9, "save_warmup": False, "progress_bar": False}
     # A blocking call would swallow Ctrl-C, and return the draws so far, padded with NaN.

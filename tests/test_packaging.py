@@ -55,6 +55,19 @@ assert pickle.loads(pickle.dumps(kensan.reference)) is kensan.reference  # as fo
     run(sys.executable, "-c", code, cwd=tmp_path)
 
 
+@pytest.mark.thorough
+def test_pymc_samples_with_no_home_folder_and_numba_switched_off(tmp_path):
+    (tmp_path / "file").touch()
+    hostile = {"HOME": str(tmp_path / "file" / "home"), "NUMBA_DISABLE_JIT": "1"}
+    code = """
+import kensan, pymc
+with pymc.Model() as model:
+    pymc.Normal("x")
+assert kensan.reference.running.sample(model, 10)["posterior"]["x"].shape == (4, 10)
+"""
+    run(sys.executable, "-c", code, cwd=tmp_path, env=os.environ | hostile)
+
+
 def test_windows_is_refused_at_once(monkeypatch):
     packages = kensan, kensan.fast, kensan.validation
     CliRunner().invoke(app, ["check", "jtm", "--", "no-such-program"])  # libraries load for the true platform

@@ -12,8 +12,8 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from kensan.environment import require_supported_platform
 from kensan.inputs.errors import InputError
-from kensan.packages import require_supported_platform
 
 #: Where each subcommand lives, as a function or a ``typer.Typer``, and its line in the help.
 COMMANDS = {
