@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from math import log
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,19 +12,20 @@ from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm import collapsed
-from kensan.reference.jtm.gibbs import conditional
-from kensan.validation.core.checks import Check
+from kensan.validation.core.checks import Check, Context
 from kensan.validation.core.gaps import require
 from kensan.validation.core.properties import property_check
+from kensan.validation.core.results import Result
 from kensan.validation.jtm.adapter import VARIANTS, fitted, fixed_model
+from kensan.validation.jtm.agreement.replay import replay_from
 from kensan.validation.jtm.agreement.values import ROUNDING, require_equal
 from kensan.validation.jtm.strategies import AssignedCorpus, corpora, states
 
 #: A state, the options that force one code path, and a seed.
-type Case = tuple[AssignedCorpus, dict[str, Any], int]
+type Example = tuple[AssignedCorpus, dict[str, Any], int]
 
 
-def counts_are_conserved(case: Case) -> None:
+def counts_are_conserved(case: Example) -> None:
     """The traces come from the sampler's working tables, and the reference's from a fresh count."""
     (corpus, n_topics, priors, *_), options, seed = case
     model = fixed_model(n_topics, priors)
@@ -48,31 +49,16 @@ def counts_are_conserved(case: Case) -> None:
     )
 
 
-def conditional_is_a_ratio_of_joints(case: Case) -> None:
-    (corpus, n_topics, priors, z, y), options, seed = case
-    i = seed % (len(z) + len(y))
-    candidates = np.tile(np.concatenate([z, y]), (n_topics, 1))
-    candidates[:, i] = np.arange(n_topics)
-    joints = np.array(
-        [
-            State(corpus, n_topics, priors, *np.split(topics, [len(z)])).log_joint(options["kernel"])
-            for topics in candidates
-        ]
-    )
-    doc_topic, topic_word, topic_tag = collapsed.counts(corpus, n_topics, z, y)
-    tokens, topics, table, prior, i = (
-        (corpus.words, z, topic_word, priors.beta, i)
-        if i < len(z)
-        else (corpus.tags, y, topic_tag, priors.gamma, i - len(z))
-    )
-    d, w, beta = tokens.documents[i], tokens.ids[i], np.full(tokens.n_types, prior)
-    doc_topic[d, topics[i]] -= 1
-    table[topics[i], w] -= 1
-    p = conditional(doc_topic[d], table[:, w], table.sum(axis=1), priors.alpha, beta[w], beta.sum())
-    require_equal({"log conditional": (joints - np.logaddexp.reduce(joints), np.log(p))})
+def follows_the_conditional(context: Context) -> Result:
+    """The compiled step itself, from any state at all. One small case says little, so they are pooled."""
+    found: list[Example] = []
+    corpus = corpora(max_documents=20, max_length=8)  # more documents than the step takes at once
+    drawn = property_check("", "The step follows the conditional", _cases(corpus), found.append).run(context)
+    starts = [(State(*state), options) for state, options, _ in found]
+    return replay_from(starts, 40, context) if starts else cast(Result, drawn)
 
 
-def labels_do_not_matter(case: Case) -> None:
+def labels_do_not_matter(case: Example) -> None:
     (corpus, n_topics, priors, z, y), options, seed = case
     rng = np.random.default_rng(seed)
     topic, word, tag = map(rng.permutation, (n_topics, corpus.words.n_types, corpus.tags.n_types))
@@ -100,7 +86,7 @@ def labels_do_not_matter(case: Case) -> None:
     )
 
 
-def order_does_not_matter(case: Case) -> None:
+def order_does_not_matter(case: Example) -> None:
     """Shuffle the documents and the tokens within each, and let words and tags change places."""
     (corpus, n_topics, priors, z, y), options, seed = case
     rng = np.random.default_rng(seed)
@@ -123,7 +109,7 @@ def order_does_not_matter(case: Case) -> None:
     )
 
 
-def no_tags_is_lda(case: Case) -> None:
+def no_tags_is_lda(case: Example) -> None:
     """LDA's joint by the chain rule: each word picks a topic, then a type, from two Pólya urns."""
     (corpus, n_topics, priors, z, y), options, seed = case
     if seed % 2:  # unlike log-gamma terms, the urns keep their digits under huge priors
@@ -147,7 +133,7 @@ def no_tags_is_lda(case: Case) -> None:
     )
 
 
-def estimates_are_on_the_simplex(case: Case) -> None:
+def on_the_simplex(case: Example) -> None:
     state, (theta, phi, psi) = State(*case[0]), collapsed.estimates(*case[0])
     for name, ours, right in (
         ("theta", state.theta, theta),
@@ -162,7 +148,7 @@ def estimates_are_on_the_simplex(case: Case) -> None:
             require_equal({f"sum of {name}": (ours.sum(axis=1), np.ones(len(ours)))})
 
 
-def an_update_never_lowers_the_joint(case: Case) -> None:
+def updates_ascend(case: Example) -> None:
     state, options, _ = case
     updated, right = State(*state).update_priors(options["kernel"]), collapsed.update_priors(*state)
     before = float(collapsed.log_joint(*state))
@@ -176,52 +162,24 @@ def an_update_never_lowers_the_joint(case: Case) -> None:
     require_equal({name: (getattr(updated, name), getattr(right, name)) for name in PRIOR_NAMES})
 
 
-def checks() -> list[Check]:
-    def cases(
-        corpus: st.SearchStrategy[Corpus] | None = None, max_topics: int = 5
-    ) -> st.SearchStrategy[Case]:
-        options = st.sampled_from([options for _, options in VARIANTS])
-        return st.tuples(states(corpus, max_topics=max_topics), options, st.integers(0, 2**31))
+def _cases(
+    corpus: st.SearchStrategy[Corpus] | None = None, max_topics: int = 5
+) -> st.SearchStrategy[Example]:
+    options = st.sampled_from([options for _, options in VARIANTS])
+    return st.tuples(states(corpus, max_topics=max_topics), options, st.integers(0, 2**31))
 
+
+def checks() -> list[Check]:
+    wide, untagged = _cases(max_topics=40), _cases(corpora(tags=False))  # 40 fill several vector registers
+    properties = (
+        ("property.counts", "After any sweeps the tables count every token once", wide, counts_are_conserved),
+        ("property.relabelling", "Labels of topics and types do not matter", _cases(), labels_do_not_matter),
+        ("property.reordering", "The order of the corpus does not matter", _cases(), order_does_not_matter),
+        ("property.lda", "Without tags the model is LDA", untagged, no_tags_is_lda),
+        ("property.simplex", "Estimates are the reference's, and on the simplex", _cases(), on_the_simplex),
+        ("priors.ascent", "A prior's update is Minka's, and never goes down", _cases(), updates_ascend),
+    )
     return [
-        property_check(f"jtm.{name}", claim, strategy, holds)
-        for name, claim, strategy, holds in (
-            (
-                "property.counts",
-                "After any sweeps the tables count every token once",
-                cases(max_topics=40),  # past the width of a vector register
-                counts_are_conserved,
-            ),
-            (
-                "property.conditional",
-                "The conditional is the ratio of joints",
-                cases(),
-                conditional_is_a_ratio_of_joints,
-            ),
-            (
-                "property.relabelling",
-                "Renumbering topics and types changes nothing",
-                cases(),
-                labels_do_not_matter,
-            ),
-            (
-                "property.reordering",
-                "Reordering documents and tokens changes nothing",
-                cases(),
-                order_does_not_matter,
-            ),
-            ("property.lda", "Without tags the model is LDA", cases(corpora(tags=False)), no_tags_is_lda),
-            (
-                "property.simplex",
-                "Estimates and predictives are the reference's, and on the simplex",
-                cases(),
-                estimates_are_on_the_simplex,
-            ),
-            (
-                "priors.ascent",
-                "A prior update is Minka's step, and never lowers the log joint",
-                cases(),
-                an_update_never_lowers_the_joint,
-            ),
-        )
+        Check("jtm.property.conditional", follows_the_conditional, weight=1),
+        *(property_check(f"jtm.{name}", claim, cases, holds) for name, claim, cases, holds in properties),
     ]

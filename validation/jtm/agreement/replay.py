@@ -37,22 +37,28 @@ class _Finding(NamedTuple):
 def replay(problem: Problem, options: dict[str, Any], draws: int, context: Context) -> Result:
     """Replay whole sweeps, made with these options, until about `draws` draws have been tested."""
     corpus, n_topics, priors = problem.parts
-    rng, n_tokens = context.rng, len(corpus.words) + len(corpus.tags)
-    model = fixed_model(n_topics, priors)
-    state = fitted(model, corpus, _WARM_UP_SWEEPS, rng, **options).state
+    state = fitted(fixed_model(n_topics, priors), corpus, _WARM_UP_SWEEPS, context.rng, **options).state
+    n_sweeps = int(np.clip(draws // (len(corpus.words) + len(corpus.tags)), 1, _MAX_SWEEPS))
+    return replay_from([(state, options)], n_sweeps, context)
+
+
+def replay_from(starts: list[tuple[State, dict[str, Any]]], n_sweeps: int, context: Context) -> Result:
+    """Sweep from each state with its options, and pool the evidence of all the draws."""
+    n_topics, n_draws = max(state.n_topics for state, _ in starts), 0
     sides = {"words": _SideRecord("words", n_topics), "tags": _SideRecord("tags", n_topics)}
-    n_sweeps = int(np.clip(draws // n_tokens, 1, _MAX_SWEEPS))
-    for _ in range(n_sweeps):
-        sweep = state.sweep(draw_seed(rng), **options)
-        if not _visits_every_token_once(sweep):
-            return Result(Verdict.FAIL, "A sweep did not redraw every token exactly once.")
-        _follow(state, sweep, sides, rng)
-        state = sweep.state
+    for state, options in starts:
+        for _ in range(n_sweeps):
+            sweep = state.sweep(draw_seed(context.rng), **options)
+            if not _visits_every_token_once(sweep):
+                return Result(Verdict.FAIL, "A sweep did not redraw every token exactly once.")
+            _follow(state, sweep, sides, context.rng)
+            state = sweep.state
+        n_draws += n_sweeps * (len(state.word_topics) + len(state.tag_topics))
 
     findings = [finding for side in sides.values() for finding in side.findings()]
     worst = min(findings, key=lambda finding: finding.log_p)
     p_value = float(min(1.0, len(findings) * np.exp(worst.log_p)))
-    tested = f"{n_sweeps * n_tokens:,} draws with {n_topics} topics"
+    tested = f"{n_draws:,} draws among up to {n_topics} topics"
     if p_value < context.level:
         summary = f"In {tested}, the conditional was not followed: {worst.quantity}."
         return Result(Verdict.FAIL, summary, worst.quantity, effect_size=worst.effect, p_value=p_value)

@@ -19,6 +19,8 @@ from kensan.validation.jtm.problem import Problem
 _TIES = "enumeration", "partitions", "summed_out", "conditional", "fixed_point", "formulas", "new_documents"
 #: Neither fills a whole number of vector registers.
 _FEW_TOPICS, _MANY_TOPICS = 21, 270
+#: Between those, up to the most that the dense kernel adds up without compensation.
+_SOME_TOPICS = 77, 128
 #: Draws x topics in one replay, which takes about a third of a second.
 _REPLAY_WORK = 8_000_000
 
@@ -78,29 +80,31 @@ def _against_pymc(problem: Problem, thorough: bool) -> list[Check]:
 
 
 def _full_size(corpus: Corpus | None) -> list[Check]:
-    def usual(context: Context) -> Problem:
-        data = corpora.simulated(context.rng, 2000, 3000, 100) if corpus is None else corpus
+    def usual(rng: np.random.Generator) -> Problem:
+        data = corpora.simulated(rng, 2000, 3000, 100) if corpus is None else corpus
         return Problem(data, _FEW_TOPICS, Priors(0.1, 0.01, 0.03))
 
-    def vector_priors(context: Context) -> Problem:
+    def sparsely_filled(n_topics: int, vectors: bool, rng: np.random.Generator) -> Problem:
         """With few tokens to a topic, where one stale count shows."""
-        alpha, beta, gamma = (context.rng.lognormal(-3, 1, size) for size in (_MANY_TOPICS, 200, 30))
-        return Problem(corpora.simulated(context.rng, 300, 200, 30), _MANY_TOPICS, Priors(alpha, beta, gamma))
+        priors = (rng.lognormal(-3, 1, size if vectors else None) for size in (n_topics, 200, 30))
+        return Problem(corpora.simulated(rng, 300, 200, 30), n_topics, Priors(*priors))
 
-    def replayed(make: Callable[[Context], Problem], options: dict[str, Any], context: Context) -> Result:
-        problem = make(context)
+    def replayed(make: Callable[[Any], Problem], options: dict[str, Any], context: Context) -> Result:
+        problem = make(context.rng)
         draws = _REPLAY_WORK * (10 if context.thorough else 1) // problem.n_topics
         return replay.replay(problem, options, draws, context)
 
     def repeated(options: dict[str, Any], context: Context) -> Result:
-        return replay.same_draws(usual(context), options, context)
+        return replay.same_draws(usual(context.rng), options, context)
 
-    return [
-        check
-        for name, options in VARIANTS
-        for check in (
-            Check(f"jtm.replay.{name}", partial(replayed, usual, options), weight=1),
-            Check(f"jtm.replay.{name}.vector_priors", partial(replayed, vector_priors, options), weight=1),
-            Check(f"jtm.replay.{name}.same_draws", partial(repeated, options)),
-        )
-    ]
+    problems: dict[str, Callable[[Any], Problem]] = {
+        "": usual,
+        **{f".{n}_topics": partial(sparsely_filled, n, False) for n in _SOME_TOPICS},
+        ".vector_priors": partial(sparsely_filled, _MANY_TOPICS, True),
+    }
+    found = []
+    for name, options in VARIANTS:
+        for suffix, make in problems.items():
+            found.append(Check(f"jtm.replay.{name}{suffix}", partial(replayed, make, options), weight=1))
+        found.append(Check(f"jtm.replay.{name}.same_draws", partial(repeated, options)))
+    return found

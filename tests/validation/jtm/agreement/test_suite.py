@@ -72,6 +72,22 @@ def test_a_bug_in_a_step_fails_the_replay_of_that_step(suite, monkeypatch, side,
     assert all(result.quantity.startswith(kind) for result in found.values())
 
 
+@pytest.mark.parametrize(("side", "fault"), [(0, tripled_prior), (1, bare_prior_in_the_denominator)])
+def test_a_bug_in_a_step_fails_the_property_of_the_conditional(suite, monkeypatch, side, fault):
+    def in_sweeps_alone(self, *arguments):
+        """So that the log joint stays right."""
+        self.set_priors(self.right_priors)
+        fault(self.sides[side])
+        run_round(self, *arguments)
+
+    run_round, set_priors = chain.Chain.run_round, chain.Chain.set_priors
+    monkeypatch.setattr(
+        chain.Chain, "set_priors", lambda c, p: set_priors(c, vars(c).setdefault("right_priors", p))
+    )
+    monkeypatch.setattr(chain.Chain, "run_round", in_sweeps_alone)
+    assert failures(suite, "property.conditional")
+
+
 @pytest.mark.thorough
 @pytest.mark.parametrize(("side", "name"), [(0, "jtm.pymc.next_word"), (1, "jtm.pymc.next_tag")])
 def test_a_bug_in_a_step_disagrees_with_nuts(suite, monkeypatch, side, name):
