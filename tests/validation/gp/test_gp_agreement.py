@@ -77,6 +77,7 @@ FAULTS = {
         "gradient",
         lambda g: g._replace(noise=g.noise + 1e-3),
     ),
+    "gp.pymc.jitter": (prediction.Prediction, "interval", lambda ends: ends[::-1]),
     "gp.pymc.fit": (GaussianProcess, "fit", _nudged_fit),
     "gp.pymc.precision_form": (
         GaussianProcess,

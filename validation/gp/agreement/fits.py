@@ -21,9 +21,8 @@ _OPTIMISER_TOLERANCE = 1e-3
 
 
 def maximum_likelihood(context: Context) -> Result:
-    trials = _in_raw_units(context, 60)
-    if context.thorough:  # enough rows to be fitted by Newton's method
-        trials.append(_in_raw_units(context, NEWTON_ROWS)[0])
+    # The last has enough rows to be fitted by Newton's method, from a start that a subsample picks.
+    trials = [*_in_raw_units(context, 60), _in_raw_units(context, NEWTON_ROWS)[0]]
     fits = (t.gp.fit(t.x, t.y, inducing=t.inducing, seed=context.rng) for t in trials)
     gaps = [gap for trial, fit in zip(trials, fits, strict=True) for gap in _gaps(trial, fit)]
     return judge("No optimiser on PyMC's log density improves on a fit", gaps)
@@ -36,11 +35,14 @@ def _in_raw_units(context: Context, n: int) -> list[Trial]:
     x = unit * [10, 1e-3] + [2000, 0]
     y = 1e6 + 500 * (signal + context.rng.normal(0, 0.15, len(unit)))
     smooth = kernels.Matern52(lengthscale=[1, 1])
+    wave = kernels.Periodic(period=10 * np.pi, columns=[0], fixed=["variance", "period"])
+    waves_and_trend = wave * kernels.RBF(columns=[1]) + kernels.Linear(columns=[1])
     noise = 75**2 * context.rng.uniform(0.5, 2, len(y))
     return [
         Trial(GaussianProcess(smooth, mean="constant"), x, y, x),
         Trial(GaussianProcess(smooth, noise, mean="linear"), x, y, x),
         Trial(GaussianProcess(smooth, mean="constant"), x, y, x, inducing=x[:30]),
+        Trial(GaussianProcess(waves_and_trend, mean="constant"), x, y, x),
     ]
 
 

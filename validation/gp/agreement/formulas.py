@@ -9,13 +9,15 @@ from typing import Any, cast
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
+from scipy.special import ndtri
 
-from kensan.fast.gp.posterior import ExactPosterior, Posterior
+from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Posterior
 from kensan.inputs import kernels, means
 from kensan.reference.gp import evaluation
 from kensan.validation.core.checks import Context
-from kensan.validation.core.gaps import Gap, judge
+from kensan.validation.core.gaps import Gap, judge, widest_gap
 from kensan.validation.core.results import Result
+from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.trials import Trial, draw_trials
 from kensan.validation.gp.conformance.themes import with_kernel
 from kensan.validation.gp.problem import Problem
@@ -107,6 +109,19 @@ def added_observations(context: Context) -> Result:
     return judge("Adding observations equals conditioning PyMC on them all", _all(gaps, _varied(context)))
 
 
+def jitter(context: Context) -> Result:
+    """Without noise, seeing a point again says nothing new. It does make C singular, so it needs jitter."""
+    trial = Trial.of(examples.worked_example()).with_model(kernel=kernels.Matern32(), noise_variance=1e-300)
+    gp, x, y = trial.gp, trial.x, trial.y
+    mean, covariance = evaluation.predict(trial.specification, x, y, trial.x_new)
+    right = mean + np.outer([-1, 1], ndtri(0.975) * np.sqrt(covariance.diagonal()))
+    twice = gp.condition(np.tile(x, (2, 1)), np.tile(y, 2)), gp.condition(x, y).add_observations(x, y)
+    gaps = (
+        widest_gap("95% interval", right, each.predict_latent(trial.x_new).interval(), 1e-9) for each in twice
+    )
+    return judge("Repeating observations that have no noise leaves PyMC's conditional as it was", gaps)
+
+
 def inducing_points(context: Context) -> Result:
     # Rough kernels keep the inducing points' own matrix well conditioned, which PyMC needs without jitter.
     def rough(p: int) -> SearchStrategy[kernels.Kernel]:
@@ -116,6 +131,9 @@ def inducing_points(context: Context) -> Result:
     trials = [
         replace(_sloped(trial, context), inducing=trial.x[:4] + 0.1) for trial in draw_trials(chosen, context)
     ]
+    # Those that `fast` chooses for itself, too.
+    chosen_points = cast(InducingPosterior, trials[0].gp.condition(trials[0].x, trials[0].y, inducing=4))
+    trials.append(replace(trials[0], inducing=chosen_points.inducing))
     return judge(
         "Titsias' bound, its gradient and predictions equal MarginalApprox's", _all(all_gaps, trials)
     )

@@ -18,6 +18,7 @@ _CHECKS = (
     ("gp.pymc.many_points", "formulas:many_points", 0),
     ("gp.pymc.leave_one_out", "formulas:leave_one_out", 0),
     ("gp.pymc.added_observations", "formulas:added_observations", 0),
+    ("gp.pymc.jitter", "formulas:jitter", 0),
     ("gp.pymc.inducing_points", "formulas:inducing_points", 0),
     ("gp.pymc.fit", "fits:maximum_likelihood", 0),
     ("gp.pymc.precision_form", "fits:precision_form", 0),
