@@ -1,12 +1,14 @@
 """Ties the oracles to PyMC, and PyMC's marginal model to its latent one, with no sampling."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pytensor
 
 from kensan.fast.gp.prediction import Prediction
 from kensan.reference.gp import evaluation, precise, refined, weight_space
+from kensan.reference.gp.inducing import InducingGP
 from kensan.reference.gp.models import latent_model
 from kensan.reference.gp.plain import CholeskyGP
 from kensan.reference.running import interpret
@@ -19,19 +21,22 @@ from kensan.validation.gp.agreement.trials import Trial, draw_trials
 
 
 def marginal(context: Context) -> Result:
-    claim = "The plain, refined and mpmath oracles give PyMC's log density, gradient and conditional"
-    return judge(claim, (gap for trial in draw_trials(every_kernel(), context) for gap in _gaps(trial)))
+    claim = "The plain, refined, precise and inducing GPs give PyMC's log density, gradient and conditional"
+    worked = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5]))
+    trials = [*draw_trials(every_kernel(), context), replace(worked, inducing=worked.x[::2] + 0.1)]
+    return judge(claim, (gap for trial in trials for gap in _gaps(trial)))
 
 
 def _gaps(trial: Trial) -> Iterator[Gap]:
-    data = trial.specification, trial.x, trial.y
-    value, gradient = evaluation.differentiable(*data)({})
-    conditional = evaluation.predict(*data, trial.x_new)
+    data, z = (trial.specification, trial.x, trial.y), trial.inducing
+    value, gradient = evaluation.differentiable(*data, z)({})
+    conditional = evaluation.predict(*data, trial.x_new, z)
     given = trial.gp.kernel, float(trial.gp.noise_variance), trial.x, trial.y
-    plain = CholeskyGP(*given)
+    plain = CholeskyGP(*given) if z is None else InducingGP(*given, z)
     answers = [(plain.predict(trial.x_new), plain.log_marginal_likelihood(), plain.gradient())] + [
         (oracle.predict(*given, trial.x_new), oracle.log_marginal_likelihood(*given), oracle.gradient(*given))
         for oracle in (precise, refined)
+        if z is None
     ]
     for moments, its_value, its_gradient in answers:
         yield from trial.prediction_gaps("latent", *conditional, _prediction(*moments))
