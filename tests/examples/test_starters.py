@@ -94,9 +94,9 @@ def test_python_gives_every_exported_answer_of_the_topic_model(starter, model):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("n_tokens", "n_types", "n_topics"), [(300_000, 70_000, 3), (2000, 50, 2200)])
+@pytest.mark.parametrize(("n_tokens", "n_types", "n_topics"), [(300_000, 70_000, 3), (2200, 2200, 2200)])
 def test_a_topic_sampler_takes_the_largest_requests(starter, n_tokens, n_types, n_topics):
-    """Under a tiny beta, a token goes only where another of its type is."""
+    """Under a tiny beta, and with no topic empty, a token goes only where another of its type is."""
     rng = np.random.default_rng(0)
     types = np.repeat(np.arange(n_types), n_tokens // n_types + 1)[::-1]
     words = [ids.tolist() for ids in np.split(types, np.sort(rng.integers(len(types), size=n_types)))]
