@@ -1,41 +1,51 @@
-"""Numbers as people write them, with either decimal mark. A spelling with two readings is never guessed."""
-
-from typing import Literal
+"""Numbers as people write them, with either decimal mark."""
 
 import pandas as pd
+import pyarrow as pa
 
-type DecimalMark = Literal["point", "comma"]
+from kensan.inputs.readers.layouts import DecimalMark
 
-_MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+#: The decimal mark and the thousands mark of each convention.
+MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
-def _pattern(mark: DecimalMark) -> str:
-    decimal, thousands = _MARKS[mark]
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+)"
-    return rf"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+def arrow_of(cells: pd.Series) -> pa.ChunkedArray:
+    return pa.table([cells], [""])[0]
 
 
 def is_number(cells: pd.Series, mark: DecimalMark) -> pd.Series:
-    return cells.str.fullmatch(_pattern(mark))
+    decimal, thousands = MARKS[mark]
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+)"
+    return cells.str.fullmatch(
+        rf"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    )
 
 
-def is_ambiguous(cells: pd.Series) -> pd.Series:
-    """Whether each cell is one number with a decimal point and another with a decimal comma, as 1,234 is."""
-    return cells.str.fullmatch(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:[eE][+-]?[0-9]+)?")
+def witnesses(cells: pd.Series) -> dict[DecimalMark, pd.Series]:
+    """For each mark, the cells that are numbers only if it is the decimal one. 1,234 is in neither."""
+    point, comma = is_number(cells, "point"), is_number(cells, "comma")
+    return {"point": cells[point & ~comma], "comma": cells[comma & ~point]}
 
 
-def evident_mark(cells: pd.Series) -> DecimalMark | None:
-    """The decimal mark under which more of the cells are numbers."""
-    points, commas = is_number(cells, "point").sum(), is_number(cells, "comma").sum()
-    return None if points == commas else "point" if points > commas else "comma"
+def plain_numbers(cells: pd.Series, mark: DecimalMark) -> pd.Series | None:
+    """The values, if no cell has anything but a sign, digits, this decimal mark and an exponent."""
+    if cells.dtype != "str":
+        return None
+    text = arrow_of(cells)
+    if mark == "comma":
+        if cells.str.contains(".", regex=False).any():
+            return None
+        text = arrow_of(cells.str.replace(",", "."))
+    try:
+        text[:100].cast(pa.float64())  # failing is slow, so try a few first
+        # Arrow rounds correctly; pandas' own to_numeric can be wrong in the last digit.
+        return pd.Series(text.cast(pa.float64()).to_numpy(), cells.index, copy=False)
+    except pa.ArrowInvalid:
+        return None
 
 
 def to_numbers(cells: pd.Series, mark: DecimalMark) -> pd.Series:
-    decimal, thousands = _MARKS[mark]
-    plain = cells
-    if cells.str.contains(rf"[,{thousands} '’+]").any():
-        plain = cells.str.replace(rf"[{thousands} '’+]", "", regex=True).str.replace(
-            decimal, ".", regex=False
-        )
-    # Arrow rounds correctly; pandas' own to_numeric can be wrong in the last digit.
-    return plain.astype("float64[pyarrow]").astype("float64")
+    """The values of cells that :func:`is_number` accepts."""
+    values = plain_numbers(cells.str.replace(rf"[{MARKS[mark][1]} '’]", "", regex=True), mark)
+    assert values is not None
+    return values

@@ -106,6 +106,10 @@ def validate(
     decimal: options.Decimal = None,
     date_order: options.DateOrderName = None,
     drop_missing: options.DropMissing = False,
+    encoding: options.Encoding = None,
+    sheet: options.SheetName = None,
+    form: options.FormatName = None,
+    vocabulary: options.Vocabulary = None,
 ) -> None:
     """Check Kensan's fast code against the PyMC reference, on built-in problems or on your data.
 
@@ -116,9 +120,13 @@ def validate(
 
     Exit status: 0 pass; 1 fail; 2 bad usage or bad input; 3 inconclusive.
     """
-    files = _fresh_reports(json_file, junit_file, html_file, [corpus, table])
-    if not corpus and any([text, tags, tag_separator, tokenizer]):
-        raise InputError("--text, --tags, --tag-separator and --tokenizer need --corpus FILE.")
+    files = _fresh_reports(json_file, junit_file, html_file, [corpus, table, vocabulary])
+    if not corpus and any([text, tags, tag_separator, tokenizer, form, vocabulary]):
+        raise InputError(
+            "--text, --tags, --tag-separator, --tokenizer, --format and --vocabulary need --corpus FILE."
+        )
+    if not (corpus or table) and (encoding or sheet):
+        raise InputError("--encoding and --sheet need --corpus FILE or --table FILE.")
     if not table and any([target, inputs, decimal, date_order, drop_missing]):
         raise InputError("--target, --input, --decimal, --date-order and --drop-missing need --table FILE.")
     if table and target is None:
@@ -128,7 +136,15 @@ def validate(
         from kensan.inputs.readers.corpora import read_corpus
 
         documents = read_corpus(
-            corpus, text=text or "text", tags=tags, tag_separator=tag_separator, tokenizer=tokenizer
+            corpus,
+            text=text or "text",
+            tags=tags,
+            tag_separator=tag_separator,
+            tokenizer=tokenizer,
+            encoding=encoding,
+            sheet=sheet,
+            format=form,
+            vocabulary=vocabulary,
         )
     if table and target is not None:
         from kensan.inputs.readers.tables import read_table
@@ -140,6 +156,8 @@ def validate(
             drop_missing=drop_missing,
             decimal=decimal,
             date_order=date_order,
+            encoding=encoding,
+            sheet=sheet,
         )
         data = rows.x, rows.y
     from kensan.validation import selfcheck

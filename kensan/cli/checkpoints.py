@@ -18,16 +18,16 @@ _log = logging.getLogger(__name__)
 def fit_with_checkpoints(
     path: Path, model: JointTopicModel, corpus: Corpus, settings: dict[str, Any], **running: Any
 ) -> TopicFit:
-    """Fit, saving to ``path`` now and then and on Ctrl-C; or go on from ``path``, if it exists.
+    """Fit, saving to ``path`` now and then, on Ctrl-C and at the end; or go on from ``path``, if it exists.
 
     ``settings`` are the arguments of ``model.fit`` that decide the draws, and ``running`` are the others.
     """
 
     def checkpoint(fit: TopicFit) -> None:
         try:
-            save(fit, path)
-        except InputError as error:  # a full disk is no reason to give up the sweeps so far
-            _log.warning("%s The fit goes on without this checkpoint.", error)
+            save(fit, path, estimates=False)
+        except (InputError, MemoryError) as error:  # no reason to give up the sweeps so far
+            _log.warning("%s The fit goes on without this checkpoint.", str(error) or "Out of memory.")
 
     if path.exists():
         saved = load(path)
@@ -40,7 +40,9 @@ def fit_with_checkpoints(
         fit = replace(saved, corpus=corpus).resume(checkpoint=checkpoint, **running)
     else:
         fit = model.fit(corpus, checkpoint=checkpoint, **settings, **running)
-    if not fit.finished:
+    if fit.finished:
+        checkpoint(fit)  # what follows takes more memory, and the system may kill the process for it
+    else:
         save(fit, path)
     return fit
 

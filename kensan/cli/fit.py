@@ -13,6 +13,7 @@ from kensan.cli import options
 from kensan.cli.outputs import check_outputs, write_or_rescue
 from kensan.cli.scheduler import SchedulerOption, connect
 from kensan.inputs.errors import InputError
+from kensan.inputs.readers.files import read_text
 
 if TYPE_CHECKING:
     from kensan.inputs.kernels import Kernel
@@ -42,8 +43,13 @@ def topics(
     no_tags: Annotated[bool, typer.Option("--no-tags", help="Ignore the tags: plain LDA.")] = False,
     tag_separator: options.TagSeparator = None,
     tokenizer: options.TokenizerName = None,
+    encoding: options.Encoding = None,
+    sheet: options.SheetName = None,
+    form: options.FormatName = None,
+    vocabulary: options.Vocabulary = None,
     stop_words: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Words to leave out, one a line. [default: English]")
+        Path | None,
+        typer.Option(metavar="FILE", help="Words to leave out, one a line. [default: English, Japanese]"),
     ] = None,
     min_documents: Annotated[
         int | None,
@@ -84,7 +90,7 @@ def topics(
         raise InputError("Give --tags or --no-tags, not both.")
     checkpoint = Path(f"{save}.checkpoint") if save else None
     paths = {"--save": save, "--csv": csv_file, "--json": json_file, "--html": html_file}
-    files = check_outputs(paths | {"the checkpoint": checkpoint}, inputs=[file, stop_words])
+    files = check_outputs(paths | {"the checkpoint": checkpoint}, inputs=[file, stop_words, vocabulary])
     model = kensan.fast.JointTopicModel(n_topics, alpha, beta, gamma)
     corpus = kensan.read_corpus(
         file,
@@ -92,9 +98,13 @@ def topics(
         tags=() if no_tags else tags,
         tag_separator=tag_separator,
         tokenizer=tokenizer,
-        stop_words=_read_text("--stop-words", stop_words).split() if stop_words else None,
+        stop_words=read_text(stop_words, encoding).split() if stop_words else None,
         min_documents=min_documents,
         max_share=max_share,
+        encoding=encoding,
+        sheet=sheet,
+        format=form,
+        vocabulary=vocabulary,
     )
     settings: dict[str, Any] = {
         "sweeps": sweeps,
@@ -137,6 +147,8 @@ def gp(
     drop_missing: options.DropMissing = False,
     decimal: options.Decimal = None,
     date_order: options.DateOrderName = None,
+    encoding: options.Encoding = None,
+    sheet: options.SheetName = None,
     kernel: Annotated[
         str,
         typer.Option(
@@ -169,7 +181,14 @@ def gp(
     paths = {"--save": save, "--csv": csv_file, "--json": json_file, "--html": html_file}
     files = check_outputs(paths, inputs=[file, None if kernel in _STATIONARY else kernel])
     table = kensan.read_table(
-        file, target, inputs=inputs or (), drop_missing=drop_missing, decimal=decimal, date_order=date_order
+        file,
+        target,
+        inputs=inputs or (),
+        drop_missing=drop_missing,
+        decimal=decimal,
+        date_order=date_order,
+        encoding=encoding,
+        sheet=sheet,
     )
     model = kensan.fast.GaussianProcess(_kernel(kernel, len(table.columns)), mean=mean)
     if inducing is None and len(table.y) > _SLOW_ROWS:
@@ -186,7 +205,7 @@ def gp(
             table.frame, table.y, inducing=inducing, restarts=restarts, seed=seed, progress=progress
         )
     if save:
-        write_or_rescue(save, partial(kensan.save, fit, layout=table.layout))
+        write_or_rescue(save, partial(kensan.save, fit))
     summarise(fit, table, file.name).publish(files)
 
 
@@ -196,15 +215,6 @@ def _kernel(name: str, n_inputs: int) -> "Kernel":
     if not name.lower().endswith(".json"):
         raise InputError(f"--kernel must be {', '.join(_STATIONARY)} or a .json file, not {name!r}.")
     try:
-        return kensan.kernels.from_json(json.loads(_read_text("--kernel", Path(name))))
+        return kensan.kernels.from_json(json.loads(read_text(Path(name))))
     except json.JSONDecodeError as error:
         raise InputError(f"{name} is not valid JSON: {error}.") from None
-
-
-def _read_text(option: str, path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text.") from None
-    except OSError as error:
-        raise InputError(f"{option} takes a file, and {path} cannot be read: {error.strerror}.") from None

@@ -10,9 +10,10 @@ from kensan.cli.summary import Figures, Summary, new_figure
 from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Posterior
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs.readers.tables import Table
-from kensan.storage.predicting import gp_answers
+from kensan.storage.predicting import gp_answers, with_ids
 
 _DAY = 86_400
+_YEAR = 365.2425 * _DAY
 _PLOTTED_INPUTS, _PLOTTED_ROWS = 9, 5000
 
 
@@ -101,7 +102,7 @@ def _notes(fit: Posterior) -> Iterator[str]:
 def _fitted_rows(fit: Posterior, table: Table) -> pd.DataFrame:
     rows = gp_answers(fit, table.frame)
     rows.insert(len(table.columns), "observed", table.y, allow_duplicates=True)
-    return rows
+    return with_ids(rows, table.ids)
 
 
 def _figures(fit: Posterior, table: Table, check: Prediction, how: str) -> Figures:
@@ -139,6 +140,12 @@ def _label_dates(axes: Any) -> None:
     """The axis is in seconds since 1970; Matplotlib's dates are in days since then."""
     from matplotlib import dates
 
+    low, high = axes.get_xlim()
+    if low < -900 * _YEAR or high > 7000 * _YEAR:  # Matplotlib's ticks must stay in the years 1 to 9999
+        axes.xaxis.set_major_formatter(lambda seconds, _: f"{1970 + seconds / _YEAR:.0f}")
+        return
+    if high - low > 30 * _DAY and axes.dataLim.width == 0:  # the margin of one point is a share of its value
+        axes.set_xlim(axes.dataLim.x0 - 3 * _DAY, axes.dataLim.x0 + 3 * _DAY)
     axes.set_xticks([])
     axes.xaxis.labelpad = 20
     in_days = axes.secondary_xaxis("bottom", functions=(lambda x: x / _DAY, lambda days: days * _DAY)).xaxis
@@ -150,10 +157,14 @@ def prediction_figures(answers: pd.DataFrame) -> Figures:
     from kensan.validation.reports.page import plot_text
 
     rows = answers.iloc[:: 1 + len(answers) // _PLOTTED_ROWS]
-    alone = answers.columns.get_loc("mean") == 1
-    along = rows.iloc[:, 0] if alone else rows.index + 1
+    inputs = [name for name in answers.columns[: answers.columns.get_loc("mean")] if name != "id"]
+    along = rows[inputs[0]] if len(inputs) == 1 else pd.Series(rows.index + 1, name="row")
+    if is_date := along.dtype.kind == "M":
+        along = (along - np.datetime64(0, "s")).dt.total_seconds()
     figure, (axes,) = new_figure(1, height=4)
     axes.vlines(along, rows["lower_95"], rows["upper_95"], alpha=0.3, rasterized=len(rows) > 1000)
     axes.scatter(along, rows["mean"], 10, linewidths=0, rasterized=len(rows) > 1000)
-    axes.set(xlabel=plot_text(rows.columns[0]) if alone else "row", ylabel="prediction")
+    axes.set(xlabel=plot_text(along.name), ylabel="prediction")
+    if is_date:
+        _label_dates(axes)
     yield figure, "The mean, and the 95% interval for a new observation."

@@ -43,19 +43,44 @@ Inputs = Annotated[
 ]
 Decimal = Annotated[
     Literal["point", "comma"] | None,
-    typer.Option("--decimal", help="The decimal mark, if the file does not show how to read 1,234."),
+    typer.Option("--decimal", help="The decimal mark of every number. [default: as the file shows]"),
 ]
 DateOrderName = Annotated[
     Literal["dmy", "mdy", "ymd"] | None,
     typer.Option(
-        "--date-order", help="The order in dates, if the file does not show how to read 01/02/2024."
+        "--date-order", help="The order in every date like 01/02/2024. [default: as the file shows]"
     ),
 ]
 DropMissing = Annotated[
     bool, typer.Option("--drop-missing", help="Leave out rows with a missing value, instead of stopping.")
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding", metavar="NAME", help="Of text files, such as cp1252 or cp932. [default: utf-8]"
+    ),
+]
+SheetName = Annotated[
+    str | None,
+    typer.Option("--sheet", metavar="NAME", help="Of a workbook. [default: the one with the column]"),
+]
+FormatName = Annotated[
+    Literal["table", "lines", "uci", "ldac"] | None,
+    typer.Option("--format", help="How a text file holds its documents. [default: as the file shows]"),
+]
+Vocabulary = Annotated[
+    Path | None,
+    typer.Option(
+        "--vocabulary",
+        metavar="FILE",
+        help="The words of UCI or LDA-C counts. [default: the file beside them]",
+    ),
+]
 DataFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet, gzipped or not.")
+    Path,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, JSON, Parquet or Excel; for documents also text, a folder or counts."
+    ),
 ]
 Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a page with plots.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same results.")]

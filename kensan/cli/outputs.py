@@ -23,7 +23,8 @@ def check_outputs(paths: Mapping[str, Path | None], inputs: Iterable[str | Path 
     for option, path in files.items():
         if str(path).startswith("-"):
             raise InputError(f"{option} needs the name of a file, not {path}.")
-        if _identity(path) in taken:
+        is_document = path.suffix.lower() == ".txt" and taken & set(map(_identity, path.resolve().parents))
+        if _identity(path) in taken or (is_document and path.exists()):
             raise InputError(f"{option} would overwrite {path}, which this command also uses.")
         taken.add(_identity(path))
         try:

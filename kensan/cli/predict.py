@@ -23,6 +23,10 @@ def predict(
     text: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Topics: the text, if not named as in the fit.")
     ] = None,
+    tags: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Topics: use these tags, which are not named as in the fit."),
+    ] = None,
     use_tags: Annotated[
         bool, typer.Option("--use-tags", help="Topics: infer from the file's tags as well as its words.")
     ] = False,
@@ -34,6 +38,10 @@ def predict(
     ] = None,
     decimal: options.Decimal = None,
     date_order: options.DateOrderName = None,
+    encoding: options.Encoding = None,
+    sheet: options.SheetName = None,
+    form: options.FormatName = None,
+    vocabulary: options.Vocabulary = None,
 ) -> None:
     """Apply a saved model to a file, and print CSV with one row for each of the file's.
 
@@ -44,17 +52,24 @@ def predict(
         kensan predict topics.nc new-articles.csv > topics.csv
         kensan predict concrete.nc new-mixes.csv --json strengths.json
     """
-    files = check_outputs({"--csv": csv_file, "--json": json_file, "--html": html_file}, inputs=[model, file])
+    files = check_outputs(
+        {"--csv": csv_file, "--json": json_file, "--html": html_file}, [model, file, vocabulary]
+    )
     answers = kensan.predict_file(
         model,
         file,
         text=text or (),
+        tags=tags or (),
         use_tags=use_tags,
         top_tags=top_tags,
         seed=seed,
         inputs=inputs or (),
         decimal=decimal,
         date_order=date_order,
+        encoding=encoding,
+        sheet=sheet,
+        format=form,
+        vocabulary=vocabulary,
     )
     if files:
         from kensan.cli import gp_summary, topic_summary

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5netcdf
 import h5py
@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.sheets import FilePath
-from kensan.storage.writing import write_atomically
+from kensan.inputs.readers.files import FilePath, require_room
+from kensan.storage.writing import drafting
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "Kensan model"
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _CHECKSUM_MARK = b"\nkensan sha256 "  # HDF5 readers ignore whatever follows the end of their data
-
+_BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
 
 type Arrays = Mapping[str, NDArray[Any]]
 
@@ -29,7 +29,18 @@ def write_container(
     path: FilePath, attributes: Mapping[str, str], arrays: Arrays, dimensions: Mapping[str, tuple[str, ...]]
 ) -> None:
     """Arrays of strings have dtype object. An array that is a single number ignores its ``dimensions``."""
-    content = io.BytesIO()
+    with drafting(path) as draft:  # straight to disk: a fit may leave no memory for a copy of itself
+        _write_netcdf(draft, attributes, arrays, dimensions)
+        draft.seek(0)
+        draft.write(_CHECKSUM_MARK + hashlib.file_digest(draft, "sha256").hexdigest().encode())  # type: ignore[arg-type]
+
+
+def _write_netcdf(
+    content: IO[bytes],
+    attributes: Mapping[str, str],
+    arrays: Arrays,
+    dimensions: Mapping[str, tuple[str, ...]],
+) -> None:
     with h5netcdf.File(content, "w") as file:
         file.attrs.update({"format": _FORMAT, "format_version": FORMAT_VERSION, **attributes})
         file.dimensions = {
@@ -42,7 +53,6 @@ def write_container(
             file.create_variable(
                 name, dimensions[name][: array.ndim], dtype, data=array if array.size else None
             )
-    write_atomically(path, content.getvalue(), _CHECKSUM_MARK, _checksum(content.getvalue()))
 
 
 def read_container(path: FilePath) -> tuple[dict[str, Any], Arrays]:
@@ -63,9 +73,15 @@ def read_container(path: FilePath) -> tuple[dict[str, Any], Arrays]:
         file = h5py.File(io.BytesIO(content))
     with file:
         with as_damage(path):
-            attributes = dict(file.attrs)
+            # The netCDF library writes text as bytes, or as an array of one string.
+            attributes = {
+                name: np.ravel(value)[0] for name, value in file.attrs.items() if np.size(value) == 1
+            }
+            attributes |= {
+                name: text.decode() for name, text in attributes.items() if isinstance(text, bytes)
+            }
             is_model = str(attributes.get("format")) == _FORMAT
-            version = int(attributes["format_version"].item()) if is_model else None
+            version = int(attributes["format_version"]) if is_model else None
         if version is None:
             raise InputError(f"{path} is an HDF5 or netCDF file, but not a Kensan model.")
         if version > FORMAT_VERSION:
@@ -74,7 +90,7 @@ def read_container(path: FilePath) -> tuple[dict[str, Any], Arrays]:
                 f"{FORMAT_VERSION}. Upgrade Kensan."
             )
         with as_damage(path):
-            return attributes, dict(_stored_arrays(file, len(content)))
+            return attributes, dict(_stored_arrays(Path(path), file, len(content)))
 
 
 @contextmanager
@@ -82,6 +98,8 @@ def as_damage(path: FilePath) -> Iterator[None]:
     """Blame the file for whatever goes wrong in making sense of it."""
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{path} is truncated or damaged: {cause}.") from error
@@ -91,7 +109,7 @@ def _checksum(content: bytes | memoryview) -> bytes:
     return hashlib.sha256(content).hexdigest().encode()
 
 
-def _stored_arrays(file: h5py.File, file_size: int) -> Iterator[tuple[str, NDArray[Any]]]:
+def _stored_arrays(path: Path, file: h5py.File, file_size: int) -> Iterator[tuple[str, NDArray[Any]]]:
     """HDF5 lets an array point into other files, load a plug-in, or claim any size while storing nothing."""
     for name in file:
         array = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
@@ -99,6 +117,10 @@ def _stored_arrays(file: h5py.File, file_size: int) -> Iterator[tuple[str, NDArr
             raise InputError(f"{name!r} is not an array stored in the file itself")
         if array.size and not array.id.get_storage_size():
             continue  # a dimension without labels
-        if array.id.get_create_plist().get_nfilters() or array.nbytes > file_size:
-            raise InputError(f"{name!r} is compressed, or larger than the file")
+        properties = array.id.get_create_plist()
+        filters = {properties.get_filter(number)[0] for number in range(properties.get_nfilters())}
+        if not filters <= _BUILT_IN_FILTERS or (not filters and array.nbytes > file_size):
+            raise InputError(f"{name!r} is compressed by a plug-in, or larger than the file")
+        if filters:
+            require_room(path, array.nbytes // 4)
         yield name, np.asarray((array.asstr() if h5py.check_string_dtype(array.dtype) else array)[()])

@@ -3,17 +3,33 @@
 from typing import Any, get_args
 
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.corpora import CorpusLayout, TagColumn
-from kensan.inputs.readers.dates import DateOrder
-from kensan.inputs.readers.tables import Input, TableLayout
-from kensan.inputs.readers.tokenizer import Tokenizer
+from kensan.inputs.readers.layouts import (
+    WORD_RULES,
+    CorpusLayout,
+    DateOrder,
+    DecimalMark,
+    Input,
+    TableLayout,
+    TagColumn,
+    Tokenizer,
+)
+
+
+def from_version_1(saved: Any) -> Any:
+    """Version 1 had the first rules for words, and did not keep how numbers were written."""
+    if "inputs" in saved:
+        return saved | {
+            "inputs": [column | {"decimal": None, "thousands": False} for column in saved["inputs"]]
+        }
+    return saved | {"word_rules": 1}
 
 
 def corpus_layout(saved: Any) -> CorpusLayout:
     tags = (TagColumn(_text(c["name"]), _text(c["separator"] or "") or None) for c in saved["tags"])
     tokenizer = _one_of(saved["tokenizer"], "own", *get_args(Tokenizer.__value__))
     first, *others = map(_text, saved["text"])
-    return CorpusLayout((first, *others), tuple(tags), tokenizer, tuple(map(_text, saved["stop_words"])))
+    stop_words, word_rules = map(_text, saved["stop_words"]), _one_of(saved["word_rules"], 1, WORD_RULES)
+    return CorpusLayout((first, *others), tuple(tags), tokenizer, tuple(stop_words), word_rules)
 
 
 def table_layout(saved: Any) -> TableLayout:
@@ -22,6 +38,8 @@ def table_layout(saved: Any) -> TableLayout:
             _text(column["name"]),
             _one_of(column["is_date"], None, True, False),
             _one_of(column["date_order"], None, *get_args(DateOrder.__value__)),
+            _one_of(column["decimal"], None, *get_args(DecimalMark.__value__)),
+            _one_of(column["thousands"], True, False),
         )
         for column in saved["inputs"]
     )

@@ -13,11 +13,11 @@ from kensan.fast.jtm.model import TopicFit
 from kensan.fast.jtm.new_documents.inference import Inference
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.corpora import CorpusLayout, FileCorpus
-from kensan.inputs.readers.dates import DateOrder
-from kensan.inputs.readers.numbers import DecimalMark
-from kensan.inputs.readers.sheets import FilePath
-from kensan.inputs.readers.tables import TableLayout
+from kensan.inputs.readers.corpora import FileCorpus, read_documents
+from kensan.inputs.readers.files import FilePath
+from kensan.inputs.readers.formats import Format, Source
+from kensan.inputs.readers.layouts import CorpusLayout, DateOrder, DecimalMark, TableLayout
+from kensan.inputs.readers.tables import read_inputs
 from kensan.inputs.readers.tokenizer import Split
 from kensan.storage.models import load_with_layout
 
@@ -31,6 +31,7 @@ def predict_file(
     path: FilePath,
     *,
     text: str | Sequence[str] = (),
+    tags: str | Sequence[str] = (),
     tokenizer: Split | None = None,
     use_tags: bool = False,
     top_tags: int = 3,
@@ -38,31 +39,52 @@ def predict_file(
     inputs: str | Sequence[str] = (),
     decimal: DecimalMark | None = None,
     date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    format: Format | None = None,
+    vocabulary: FilePath | None = None,
 ) -> pd.DataFrame:
     """Read ``path`` as the saved ``model`` read its own data, and predict for every row.
 
     A topic model gives the numbers of known and of unseen words, the share of each topic, and the likeliest
     tags. A GP gives the inputs, ``mean``, ``sd_latent``, ``sd_observed`` and the 95% interval for a new
-    observation; these are NaN where an input is missing.
+    observation; these are NaN where an input is missing. Both begin with the file's ``id``, if it has one.
 
     :param text: the columns of text, if their names are not the fit's.
+    :param tags: the columns of tags, in the fit's order, if their names are not the fit's.
     :param tokenizer: the function that the fit was tokenised with, if it was your own.
     :param use_tags: infer topics from the file's tags too. By default they are used only if it has no words,
         so that predicted tags can be scored against them.
     :param inputs: a GP's input columns, in the fit's order, if their names are not the fit's.
+    :param encoding: this and the other arguments are those of ``read_corpus`` and ``read_table``.
     """
     fit, layout = load_with_layout(model)
-    text, inputs = ((names,) if isinstance(names, str) else tuple(names) for names in (text, inputs))
+    source = Source.of(path, encoding, sheet)
+    text, tags, inputs = (
+        (names,) if isinstance(names, str) else tuple(names) for names in (text, tags, inputs)
+    )
     if isinstance(fit, TopicFit) and isinstance(layout, CorpusLayout):
         if inputs or decimal or date_order:
             raise InputError(f"{model} is a topic model: --input, --decimal and --date-order are for a GP.")
-        corpus = replace(layout, text=text or layout.text).read(path, tokenizer=tokenizer)
+        if (use_tags := use_tags or bool(tags)) and not fit.corpus.tags.n_types:
+            raise InputError(f"{model} was fitted without tags, so it cannot use any.")
+        layout = replace(layout, text=text or layout.text)
+        corpus = read_documents(
+            source,
+            layout,
+            tags if use_tags else None,
+            tokenizer=tokenizer,
+            format=format,
+            vocabulary=vocabulary,
+        )
         return _topic_answers(fit, corpus, use_tags, top_tags, seed)
     assert isinstance(fit, Posterior) and isinstance(layout, TableLayout)
-    if text or tokenizer or use_tags:
-        raise InputError(f"{model} is a GP: --text and --use-tags are for a topic model.")
-    x = _renamed(layout, inputs).read(path, decimal=decimal, date_order=date_order)
-    return gp_answers(fit, x)
+    if text or tags or tokenizer or use_tags or format or vocabulary:
+        raise InputError(
+            f"{model} is a GP: --text, --tags, --use-tags, --format and --vocabulary are for topics."
+        )
+    x, ids = read_inputs(source, _renamed(layout, inputs), decimal, date_order)
+    return with_ids(gp_answers(fit, x), ids)
 
 
 def _renamed(layout: TableLayout, names: tuple[str, ...]) -> TableLayout:
@@ -73,6 +95,13 @@ def _renamed(layout: TableLayout, names: tuple[str, ...]) -> TableLayout:
         raise InputError(f"Give --input once for each of the model's inputs, in their order: {fitted}.")
     return replace(
         layout, inputs=tuple(replace(c, name=n) for c, n in zip(layout.inputs, names, strict=True))
+    )
+
+
+def with_ids(rows: pd.DataFrame, ids: Sequence[str] | pd.Series | None) -> pd.DataFrame:
+    """The rows after the file's ``id``, if it had one that is not among them already."""
+    return (
+        rows if ids is None or "id" in rows else pd.concat([pd.Series(ids, name="id"), rows], axis="columns")
     )
 
 
@@ -94,18 +123,13 @@ def gp_answers(posterior: Posterior, x: pd.DataFrame) -> pd.DataFrame:
 
 def topic_shares(corpus: FileCorpus, theta: np.ndarray) -> pd.DataFrame:
     """Each document's share of each topic, after its ``id`` if the file had one."""
-    shares = pd.DataFrame(theta).add_prefix("topic_")
-    return (
-        shares
-        if corpus.ids is None
-        else pd.concat([pd.Series(corpus.ids, name="id"), shares], axis="columns")
-    )
+    return with_ids(pd.DataFrame(theta).add_prefix("topic_"), corpus.ids)
 
 
 def _topic_answers(
     fit: TopicFit, corpus: FileCorpus, use_tags: bool, top_tags: int, seed: int
 ) -> pd.DataFrame:
-    use_tags = use_tags or not len(corpus.words)
+    use_tags = use_tags or len(corpus.tags) > 0
     tags = corpus.tags if use_tags else Tokens.empty(corpus.n_documents)
     given = Corpus(_spelled_as(corpus.words, fit.corpus.words), _spelled_as(tags, fit.corpus.tags))
     inference = fit.infer(given, seed=seed)

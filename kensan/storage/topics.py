@@ -1,14 +1,18 @@
 """A topic fit as settings and arrays. Assignments are in the corpus's token order, whatever the kernel."""
 
 import json
+import logging
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import psutil
 
 from kensan.fast.jtm.model import TopicFit
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
 from kensan.inputs.corpus import Tokens
-from kensan.inputs.readers.corpora import CorpusLayout, FileCorpus
+from kensan.inputs.readers.corpora import FileCorpus
+from kensan.inputs.readers.layouts import CorpusLayout
 from kensan.storage.container import Arrays
 
 _SAMPLER: dict[str, tuple[str, ...]] = {
@@ -34,7 +38,10 @@ DIMENSIONS = _SAMPLER | {
 }
 
 
-def to_state(fit: TopicFit) -> tuple[dict[str, Any], Arrays]:
+_log = logging.getLogger(__name__)
+
+
+def to_state(fit: TopicFit, estimates: bool) -> tuple[dict[str, Any], Arrays]:
     settings = fit.to_arrays()
     arrays = {name: np.asarray(settings.pop(name)) for name in _SAMPLER}
     arrays["trace"] = np.array(TRACE_NAMES, object)
@@ -44,9 +51,17 @@ def to_state(fit: TopicFit) -> tuple[dict[str, Any], Arrays]:
         settings[f"{side}_labels_in_json"] = in_json
         arrays[side] = np.array([json.dumps(t) if in_json else t for t in tokens.vocabulary], object)
         arrays[f"{side}_ids"], arrays[f"{side}_offsets"] = tokens.ids, tokens.offsets
-    if fit.finished:  # for other programs to read; Kensan works them out again from the assignments
-        arrays["phi"], arrays["psi"] = fit.phi.astype(np.float32), fit.psi.astype(np.float32)
-    return settings, arrays
+    return settings, arrays | (_estimates(fit) if estimates and fit.finished else {})
+
+
+def _estimates(fit: TopicFit) -> dict[str, Any]:
+    """For other programs to read. Kensan works them out again, so they are never worth losing the fit for."""
+    n_entries = fit.model.n_topics * (fit.corpus.words.n_types + fit.corpus.tags.n_types)
+    with suppress(MemoryError):
+        if 24 * n_entries < psutil.virtual_memory().available:
+            return {"phi": fit.phi.astype(np.float32), "psi": fit.psi.astype(np.float32)}
+    _log.warning("There is no memory for phi and psi, so the model is saved without them. It is still whole.")
+    return {}
 
 
 def from_state(settings: dict[str, Any], arrays: Arrays, layout: CorpusLayout) -> TopicFit:

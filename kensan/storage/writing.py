@@ -3,29 +3,43 @@
 import os
 import secrets
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.sheets import FilePath
+from kensan.inputs.readers.files import FilePath
 
 
-def write_atomically(path: FilePath, *parts: bytes) -> None:
+def write_atomically(path: FilePath, content: bytes) -> None:
+    with drafting(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def drafting(path: FilePath) -> Iterator[IO[bytes]]:
+    """A file to write and read, which takes the place of ``path`` if all goes well."""
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
-            Path(path).write_bytes(b"".join(parts))
+            with tempfile.TemporaryFile() as file, Path(path).open("wb") as pipe:
+                yield file
+                file.seek(0)
+                shutil.copyfileobj(file, pipe)
         else:
-            _replace(Path(path).resolve(), parts)
+            yield from _replacing(Path(path).resolve())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _replace(path: Path, parts: tuple[bytes, ...]) -> None:
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
     draft = path.with_name(f".kensan-{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with draft.open("x+b") as file:
             if path.exists():
                 shutil.copymode(path, draft)
-            file.writelines(parts)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

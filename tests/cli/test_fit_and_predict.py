@@ -188,7 +188,7 @@ def test_a_fit_outlives_the_loss_of_its_folder(monkeypatch, tmp_path):
 
 
 def test_ctrl_c_keeps_the_work_for_the_same_command_alone(monkeypatch):
-    def save_until_interrupted(fit, path):
+    def save_until_interrupted(fit, path, **_):
         if fit.sweeps_done == 3 and kensan.load(path).sweeps_done == 2:
             monkeypatch.setattr(checkpoints, "save", kensan.save)
             raise KeyboardInterrupt

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from kensan import InputError, load, save
 from kensan.fast import JointTopicModel
-from kensan.inputs.readers.tables import Input, TableLayout
+from kensan.inputs.readers.layouts import Input, TableLayout
 
 KINDS = ["topics", "exact", "inducing"]
 NEW_X = [[0.5, 1.0], [20.0, -3.0]]
@@ -102,13 +102,13 @@ def test_foreign_truncated_and_newer_files_are_named(saved, tmp_path):
     xr.Dataset({"a": 1}).to_netcdf(tmp_path / "foreign", engine="h5netcdf")
     (tmp_path / "cut").write_bytes(saved("topics").read_bytes()[:5000])
     with h5py.File(newer := saved("topics"), "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     for path, message in [
         (tmp_path / "absent", "No such file"),
         (tmp_path / "text", "not a Kensan model"),
         (tmp_path / "foreign", "netCDF file, but not a Kensan model"),
         (tmp_path / "cut", "truncated"),
-        (newer, "version 2, from a newer Kensan"),
+        (newer, "version 3, from a newer Kensan"),
     ]:
         with pytest.raises(InputError, match=message):
             load(path)
@@ -124,7 +124,7 @@ def test_a_model_cannot_point_outside_itself(saved, tmp_path, trick):
         elif trick == "external":
             file.create_dataset("y", (12,), float, external=tmp_path / "other")
         else:
-            file.create_dataset("y", data=np.ones(12), compression="gzip")
+            file.create_dataset("y", data=np.ones(12), compression="lzf")
     with pytest.raises(InputError, match=r"'y' is (not an array stored in the file|compressed)"):
         load(path)
 

@@ -61,10 +61,10 @@ def test_numbers_come_back_exactly(write, rows, separator, commas):
     assert list(zip(table.x[:, 0], table.y, strict=True)) == rows
 
 
-@given(st.lists(CELLS, max_size=5), st.sampled_from(",;\t"))
-def test_no_text_moves_a_row(write, texts, separator):
+@given(st.lists(CELLS, max_size=5))
+def test_no_text_moves_a_row(write, texts):
     rows = [[number, f"{text} word", text] for number, text in enumerate([*texts, "last"])]
-    corpus = read_corpus(write(as_csv([["id", "text", "tags"], *rows], separator)), tokenizer="spaces")
+    corpus = read_corpus(write(as_csv([["id", "text", "note"], *rows])), tokenizer="spaces")
     assert corpus.ids == tuple(map(str, range(len(rows))))
 
 

@@ -6,11 +6,16 @@ import pandas as pd
 import pytest
 
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.corpora import read_corpus
+from kensan.inputs.readers.corpora import read_corpus, read_documents
+from kensan.inputs.readers.formats import Source
 from kensan.inputs.readers.tokenizer import tokenize
 
 WORDS, TAGS = [["cocoa", "prices", "rose"], [], ["wheat", "fell"]], [["cocoa", "world trade"], ["oil"], []]
 JAPANESE = "text\n猫が魚を食べました。\n東京でAIの研究をしている。\n"
+
+
+def new_documents(layout, path, **options):
+    return read_documents(Source(path), layout, **options)
 
 
 def spelled(tokens):
@@ -63,7 +68,10 @@ def test_several_columns_of_text_and_of_tags(write):
     path = write("title,body,party,year\nCocoa,prices rose,Whig,1850\n")
     corpus = read_corpus(path, text=["title", "body"], tags=["party", "year"])
     assert (spelled(corpus.words), spelled(corpus.tags)) == ([WORDS[0]], [["party: Whig", "year: 1850"]])
-    assert spelled(corpus.layout.read(write("Year\n1850\n")).tags) == [["year: 1850"]]
+    tags = new_documents(corpus.layout, write("Year,party\n1850,\n")).tags
+    assert spelled(tags) == [["year: 1850"]]
+    with pytest.raises(InputError, match="no column 'party'"):
+        new_documents(corpus.layout, write("Year\n1850\n"))
 
 
 @pytest.mark.parametrize(
@@ -100,23 +108,23 @@ def test_own_tokens_are_kept_and_never_mixed_with_ours(write):
     assert spelled(read_corpus(write("text\nThe 5 x\n"), tokenizer="spaces").words) == [["The", "5", "x"]]
 
     layout = read_corpus(write("text\nab\n"), tokenizer=list).layout
-    assert spelled(layout.read(write("text\nba\n"), tokenizer=list).words) == [["b", "a"]]
+    assert spelled(new_documents(layout, write("text\nba\n"), tokenizer=list).words) == [["b", "a"]]
     with pytest.raises(InputError, match=r"line 2.*your own tokens"):
-        layout.read(write("text\nba\n"))
+        new_documents(layout, write("text\nba\n"))
 
 
 def test_new_documents_are_tokenised_as_the_fit_was(write):
     layout = read_corpus(
         write("body,tags\nx,a b\n"), text="body", tokenizer="spaces", tag_separator=" "
     ).layout
-    new = layout.read(write('BODY,tags\nThe End.,"c,d e"\n'))
+    new = new_documents(layout, write('BODY,tags\nThe End.,"c,d e"\n'), tags=())
     assert (spelled(new.words), spelled(new.tags)) == ([["The", "End."]], [["c,d", "e"]])
 
 
 def test_japanese_is_analysed(write):
     corpus = read_corpus(write(JAPANESE))
     assert spelled(corpus.words) == [["猫", "魚", "食べる"], ["東京", "ai", "研究"]]
-    assert spelled(corpus.layout.read(write("text\n猫と魚\n")).words) == [["猫", "魚"]]
+    assert spelled(new_documents(corpus.layout, write("text\n猫と魚\n")).words) == [["猫", "魚"]]
 
 
 def test_japanese_without_the_extra_names_it(write, monkeypatch):

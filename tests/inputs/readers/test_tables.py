@@ -9,10 +9,15 @@ import pytest
 
 from kensan.inputs import examples
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.tables import read_table
+from kensan.inputs.readers.formats import Source
+from kensan.inputs.readers.tables import read_inputs, read_table
 
 CLEAN = "a,b,y\n1.5,1013.25,10\n-2,998.5,2000.5\n"
 X, Y = [[1.5, 1013.25], [-2, 998.5]], [10, 2000.5]
+
+
+def new_rows(layout, path, **options):
+    return read_inputs(Source(path), layout, **options)[0]
 
 
 def seconds(*when):
@@ -157,23 +162,23 @@ def test_parquet_dates_and_booleans(tmp_path):
 
 def test_new_rows_are_read_as_the_fit_read_its_own(write):
     layout = read_table(write("When,a,y\n31/01/2024,1,2\n"), "y").layout
-    x = layout.read(write("A,note,when\n5,hello,01/02/2024\n,,\n6,,\n7,,2024-03-04\n"))
+    x = new_rows(layout, write("A,note,when\n5,hello,01/02/2024\n,,\n6,,\n7,,2024-03-04\n"))
     assert x["When"].tolist() == [datetime(2024, 2, 1), pd.NaT, pd.NaT, datetime(2024, 3, 4)]
     np.testing.assert_array_equal(x["a"], [5, np.nan, 6, 7])
     with pytest.raises(InputError, match="'45000' is not a date"):
-        layout.read(write("when,a\n45000,1\n"))
+        new_rows(layout, write("when,a\n45000,1\n"))
 
 
 def test_an_order_that_the_fit_never_needed_is_not_assumed(write):
     layout = read_table(write("when,y\n2024-01-31,2\n"), "y").layout
     with pytest.raises(InputError, match="--date-order"):
-        layout.read(write("when\n01/02/2024\n"))
-    assert layout.read(write("when\n01/02/2024\n"), date_order="mdy")["when"][0] == datetime(2024, 1, 2)
+        new_rows(layout, write("when\n01/02/2024\n"))
+    assert new_rows(layout, write("when\n01/02/2024\n"), date_order="mdy")["when"][0] == datetime(2024, 1, 2)
 
 
 def test_a_single_column_keeps_its_gaps_and_its_decimal_commas(write):
     layout = read_table(write("x,y\n1,2\n"), "y").layout
-    np.testing.assert_array_equal(layout.read(write("x\n1,5\n\n3\n\n"))["x"], [1.5, np.nan, 3])
+    np.testing.assert_array_equal(new_rows(layout, write("x\n1,5\n\n3\n\n"))["x"], [1.5, np.nan, 3])
 
 
 def test_what_is_left_out_is_reported(write, caplog):

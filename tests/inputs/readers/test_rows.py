@@ -1,0 +1,148 @@
+"""Every row of a file is data, the header, a title or blank, or is refused by number."""
+
+import json
+
+import pytest
+
+from kensan import InputError, read_corpus, read_table
+
+SHOPS = "shop,staff,sales\nNorth,4,120\nSouth,7,205\nEast,3,98\nWest,9,260\nQuay,5,151\n"
+
+
+def tags_of(corpus):
+    return [[corpus.tags.vocabulary[i] for i in document] for document in corpus.tags.to_lists()]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "n_documents"),
+    [
+        (
+            "c.tsv",
+            "id\ttext\n1\tWheat rose\n2\tImages, audio, text, video, graphs\n3\tZinc, lead, tin, iron, gold",
+            3,
+        ),
+        ("c.csv", "text\nWheat rose\nimages; text; video\nzinc; lead; tin\n", 3),
+        ("c.csv", "text\nWheat rose\n\ntext\n\nOats fell\n", 3),
+        ("c.csv", "Text\nid,text\n1,Wheat rose\n2,Oats fell\n", 2),
+        ("c.csv", "Column,text\n\nid,text,tags\n1,Wheat rose,a\n2,Oats fell,b\n", 2),
+        ("c.csv", "Details,Labels\ntext,tags\nWheat rose,a\n", 1),
+        ("c.csv", "id,text\r\r\n1,Wheat rose\r\r\n,\r\r\n2,Oats fell\r\r\n,\n", 2),
+        ("c.csv", 'id, "text"\n1, "Wheat, oats"\n2, "Tin\nfell" \n', 2),
+        ("c.json", '{"text": {"0": "Wheat rose", "1": "Tin fell", "2": null}, "tags": {"0": ["a"]}}', 3),
+        ("c.json", '{"text": ["Wheat rose", "Tin fell"]}', 2),
+        ("c.json", '{\n "data": [{"text": "Wheat rose"}, {"text": "Tin fell"}]\n}', 2),
+        ("c.json", '{\n "text": "Wheat rose"\n}', 1),
+    ],
+)
+def test_no_document_is_lost_or_made_up(write, name, content, n_documents):
+    assert read_corpus(write(content, name)).n_documents == n_documents
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("c.csv", "id,text\n1,Wheat\n2,images,text,video\n3,zinc,lead,tin\n", "line 3.*has 4 cell"),
+        ("c.csv", "body,kind\nWheat rose,news\nOats fell,text\nTin fell,news\n", "line 1.*--text"),
+        (
+            "c.tsv",
+            'tags\ttext\na\tWheat\nb\t"Copper\nc\tBarley\nd\tPipe of 12"\ne\tOats\n',
+            "line 3.*to line 5",
+        ),
+        ("c.csv", 'tags;text\na;"Copper\nb;Pipe of 12"\n', "line 2.*to line 3"),
+        ("c.csv", 'text,tags\n"one\ntwo",a\n"Copper,b\n"Tin",c\n', "line 4.*quotation mark"),
+        ("c.csv", 'text,tags\n"one\ntwo",a\nCopper\n', "line 4.*has 1 cell"),
+        ("c.csv", "id,text,tags\n1,Wheat,a\nid,text,tags\n2,Oats,b\n", "line 3 repeats the header"),
+        ("c.jsonl", '{"text": "Wheat"}\n{"body": "Oats"}', "line 2 has 'body' but no 'text'"),
+        ("c.jsonl", '{"text": {"en": "Wheat"}}\n{"text": "Oats"}', "line 1.*neither text nor"),
+        ("c.jsonl", '{"text": ["A", "b"]}\n{"text": ["c", "d"]}\n{"text": "Oats"}', "line 3.*among lists"),
+        (
+            "c.tsv",
+            "text\ttags\nWheat\tgrain, trade\nTin\tmetal, work\nOats\tgrain, trade;\n",
+            "line 4.*--tag-separator",
+        ),
+        ("c.tsv", "text\ttags\nWheat\ta|b\nTin\tb|c\nOats\ta;c\n", "line 4.*--tag-separator"),
+        ("c.tsv", "text\ttags\nWheat\t['a' 'b' ... 'z']\n", "line 2.*not a whole one"),
+    ],
+)
+def test_a_doubtful_row_is_named(write, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_corpus(write(content, name))
+
+
+def test_with_commas_quoting_is_taken_at_its_word_and_doubt_is_reported(write, caplog):
+    assert read_corpus(write('tags,text\na,"Copper\nb,Pipe of 12"\n')).n_documents == 1
+    assert "runs to line 3" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("('a', 'b c')", "{'a', 'b c'}", 'c("a", "b c")', '{a,"b c"}', "[a, b c]", "[u'a', u'b c', nan]"),
+        *("[np.str_('a'), np.str_('b c')]", "array(['a', 'b c'], dtype=object)"),
+        *("a、b c", "a，b c", "a؛ b c", "a\nb c"),
+    ],
+)
+def test_lists_as_other_programs_and_scripts_write_them(write, cell):
+    assert tags_of(read_corpus(write(json.dumps({"text": "Wheat", "tags": cell}), "c.jsonl"))) == [
+        ["a", "b c"]
+    ]
+
+
+def test_a_tag_may_hold_a_lesser_separator(write):
+    corpus = read_corpus(write("text\ttags\nWheat\tSmith, J; Doe, A\nTin\tSmith, J\nOats\t(1990)\n", "c.tsv"))
+    assert tags_of(corpus) == [["Smith, J", "Doe, A"], ["Smith, J"], ["(1990)"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        *(
+            (SHOPS + row, 7)
+            for row in ("Total of all shops,28,834", "Yhteensä,28,834", ",28,834", "合計,,834")
+        ),
+        *((SHOPS + row, 7) for row in ("Average,5.6,166.8", "Mean (5 shops),6,167", "TOTAL:,30,900")),
+        (SHOPS.replace("North", "Company,28,834\nNorth"), 2),
+        (SHOPS.replace("East", "Subtotal,11,325\nEast"), 4),
+        (SHOPS + "Company,28,834\n,,\nLater,,\n", 7),
+    ],
+)
+def test_a_summary_row_is_refused(write, content, line):
+    with pytest.raises(InputError, match=f"line {line}.*(totals|sum of the other rows)"):
+        read_table(write(content), "sales", drop_missing=True)
+
+
+@pytest.mark.parametrize("row", ["Total Fitness,6,170", "average,2,60", "Mall,28,500"])
+def test_a_row_that_only_resembles_a_summary_is_data(write, row):
+    assert len(read_table(write(SHOPS + row), "sales").y) == 6
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("x,y\n02.03.2024,1\n07.04.2024,2\n04.21.2024,3\n", {"date_order": "dmy"}, "line 4.*order dmy"),
+        ("x,y\n02.03.2024,1\n07.04.2024,2\n04/21/2024,3\n", {}, "line 2.*--date-order"),
+        ("x;y\n1,250;1\n2.5;2\n", {"decimal": "comma"}, "line 3.*decimal comma"),
+        ("x;y\n1,5;1\n2,5;2\n", {"decimal": "point"}, "line 2.*decimal point"),
+        ("x;y\n1,250;1\n2,750;2\n3.5;3\n", {}, "line 2.*--decimal"),
+        ("x;y\n1.250;1\n2.750;2\n4.125;3,5\n", {}, "line 2.*--decimal"),
+        ("x,y\n20240130,1\n20240131,2\n20240132,3\n", {}, "line 4.*not a date"),
+        ("1,2\n3,4\nx,y\n5,6\n", {}, "line 1.*row of the table"),
+    ],
+)
+def test_one_cell_overrules_neither_the_user_nor_the_others(write, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write(content), "y", **options)
+
+
+def test_a_large_file_is_read_as_a_small_one(write):
+    top = "id,x,note,y\n" + '1.50,0.25,"two\nlines",-3.5\n' * 50_000
+    table = read_table(write(top + "\n,,,\n2.50,1.250,,4"), "y")
+    assert (table.x[-2:, 0].tolist(), table.ids.tolist()[-2:]) == ([0.25, 1.25], ["1.50", "2.50"])
+    assert table.layout.inputs[0].decimal == "point"
+    assert read_table(write(top + f'2,"1,250.5",{"a" * 2**21},4'), "y").x[-1, 0] == 1250.5
+    for row in "2,n/a,,4", "2,,,4", "2,$1,,4", "2,inf,,4", "2,1,4":
+        with pytest.raises(InputError, match="line 100002"):
+            read_table(write(top + row), "y")
+    assert read_table(write(top.replace(",", ";").replace(".", ",") + "2;1,250;;4"), "y").x[-1, 0] == 1.25
+    with pytest.raises(InputError, match=r"line 2.*decimal comma"):
+        read_table(write(top), "y", decimal="comma")
