@@ -5,9 +5,8 @@ import zlib
 from os import PathLike
 from pathlib import Path
 
-import psutil
-
 from kensan.inputs.errors import InputError
+from kensan.inputs.memory import available_bytes
 
 type FilePath = str | PathLike[str]
 
@@ -20,7 +19,7 @@ def suffix(path: Path) -> str:
 
 
 def require_room(path: Path, size: int) -> None:
-    if size > (limit := psutil.virtual_memory().available // MEMORY_PER_BYTE):
+    if size > (limit := available_bytes() // MEMORY_PER_BYTE):
         raise InputError(
             f"{path} holds more than {limit / 2**20:,.0f} MiB. Reading takes up to {MEMORY_PER_BYTE} times a "
             "file's content in memory, and that much is not free."

@@ -1,7 +1,7 @@
 """A file's cells, uninterpreted, each row labelled with its place in the file."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,9 +59,9 @@ class Sheet:
         return InputError(f"{place}: {abridged(cells.iloc[0])} {problem}")
 
 
-def no_column(path: Path, name: str, columns: Iterable[str], option: str) -> InputError:
+def no_column(path: Path, name: str, columns: Sequence[str], option: str) -> InputError:
     return InputError(
-        f"{path} has no column {name!r}. It has: {', '.join(map(abridged, list(columns)[:20])) or 'none'}. "
+        f"{path} has no column {name!r}. It has: {', '.join(map(abridged, columns[:20])) or 'none'}. "
         f"Name the right one with {option}, or give the file a header row."
     )
 

@@ -64,11 +64,11 @@ def read_tags(sheet: Sheet, cells: pd.Series, separator: str | None) -> tuple[li
 def _separator(sheet: Sheet, strings: pd.Series) -> str | None:
     """The first that occurs, unless the cells without it look as if they used another."""
     everything = "".join(strings)
-    found, *others = [mark for mark in _SEPARATORS if mark in everything] or [None]
+    found, *others = [mark for mark in _SEPARATORS if mark in everything] or [""]
     if found and others:
         with_it = strings.str.contains(found, regex=False)
         tags = {tag for string in strings[with_it] for tag in _labels(string.split(found))}
-        split = re.compile(f"[{''.join(map(str, others))}]").split
+        split = re.compile(f"[{''.join(others)}]").split
         rivals = strings[~with_it & strings.map(lambda string: len(split(string)) > 1 and string not in tags)]
         known = rivals[[not tags.isdisjoint(_labels(split(string))) for string in rivals]]
         if len(doubtful := rivals if len(rivals) >= with_it.sum() else known):
@@ -77,7 +77,7 @@ def _separator(sheet: Sheet, strings: pd.Series) -> str | None:
                 f"has {found!r} between its tags, but {sheet.unit} {doubtful.index[0]} seems to have another "
                 "separator. Use one throughout, or name it with --tag-separator.",
             )
-    return found
+    return found or None
 
 
 def _unquoted(item: str) -> str:

@@ -127,7 +127,7 @@ def japanese_splitter(rules: Words) -> Callable[[str], list[str]]:
 
     def content_words(run: str) -> list[str]:
         nodes = [(node.surface, node.feature) for node in tagger(fold(run))]
-        surfaces, stopped = [surface for surface, _ in nodes], set()
+        surfaces, stopped = [surface for surface, _ in nodes], set[int]()
         for start in range(len(nodes)):
             for end in range(start + 1, min(start + longest, len(nodes)) + 1):
                 if "".join(surfaces[start:end]) in rules.stop_words:

@@ -32,7 +32,7 @@ def write_container(
     with drafting(path) as draft:  # straight to disk: a fit may leave no memory for a copy of itself
         _write_netcdf(draft, attributes, arrays, dimensions)
         draft.seek(0)
-        draft.write(_CHECKSUM_MARK + hashlib.file_digest(draft, "sha256").hexdigest().encode())  # type: ignore[arg-type]
+        draft.write(_CHECKSUM_MARK + hashlib.file_digest(draft, "sha256").hexdigest().encode())  # type: ignore[call-overload]
 
 
 def _write_netcdf(

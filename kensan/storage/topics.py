@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import psutil
 
 from kensan.fast.jtm.model import TopicFit
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
 from kensan.inputs.corpus import Tokens
+from kensan.inputs.memory import available_bytes
 from kensan.inputs.readers.corpora import FileCorpus
 from kensan.inputs.readers.layouts import CorpusLayout
 from kensan.storage.container import Arrays
@@ -58,7 +58,7 @@ def _estimates(fit: TopicFit) -> dict[str, Any]:
     """For other programs to read. Kensan works them out again, so they are never worth losing the fit for."""
     n_entries = fit.model.n_topics * (fit.corpus.words.n_types + fit.corpus.tags.n_types)
     with suppress(MemoryError):
-        if 24 * n_entries < psutil.virtual_memory().available:
+        if 24 * n_entries < available_bytes():
             return {"phi": fit.phi.astype(np.float32), "psi": fit.psi.astype(np.float32)}
     _log.warning("There is no memory for phi and psi, so the model is saved without them. It is still whole.")
     return {}

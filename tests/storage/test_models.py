@@ -59,6 +59,16 @@ def test_xarray_opens_the_file(fits, saved):
     assert xr.load_dataset(saved("exact"))["x"].dims == ("observation", "input")
 
 
+@pytest.mark.filterwarnings("ignore:numpy.ndarray size changed")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("engine", "zlib"), [("netcdf4", False), ("netcdf4", True), ("h5netcdf", False)])
+def test_a_model_that_another_library_saved_again_is_whole(fits, saved, tmp_path, kind, engine, zlib):
+    dataset = xr.load_dataset(saved(kind), engine=engine)
+    encoding = {name: {"zlib": True} for name, array in dataset.data_vars.items() if zlib and array.ndim}
+    dataset.to_netcdf(tmp_path / "again.nc", engine=engine, encoding=encoding)
+    np.testing.assert_equal(answers(load(tmp_path / "again.nc")), answers(fits[kind]))
+
+
 def test_every_checkpoint_continues_to_the_same_draws(corpus, tmp_path):
     model, paths = JointTopicModel(2), []
 

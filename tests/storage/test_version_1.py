@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kensan import load, predict_file
+from kensan import load, predict_file, read_corpus, save
 
 SAVED = Path(__file__).with_name("version1")
 
@@ -22,6 +22,15 @@ def test_topic_models(name, sweeps_done, tmp_path):
     (tmp_path / "new.csv").write_text("body\nThe crude OIL\n")
     answer = predict_file(SAVED / name, tmp_path / "new.csv").iloc[0]
     assert (answer["tag_1"], answer["known_words"], answer["unseen_words"]) == ("energy", 2, 0)
+
+
+def test_words_are_split_by_the_rules_of_the_fit_even_once_it_is_saved_again(tmp_path):
+    """Under version 1 the apostrophe ends a word and a URL is words: here oil, ll, https, crude and org."""
+    (tmp_path / "new.csv").write_text("body\nOil'll https://crude.org\n")
+    save(load(SAVED / "topics.nc"), tmp_path / "again.nc")
+    for path in SAVED / "topics.nc", tmp_path / "again.nc":
+        assert predict_file(path, tmp_path / "new.csv")["known_words"].tolist() == [2]
+        assert len(load(path).infer(read_corpus(tmp_path / "new.csv", text="body")).corpus.words) == 2
 
 
 @pytest.mark.parametrize("name", ["gp.nc", "gp-inducing.nc"])
