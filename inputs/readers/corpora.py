@@ -19,7 +19,7 @@ from kensan.inputs.readers.formats import Format, Source
 from kensan.inputs.readers.header import Wanted
 from kensan.inputs.readers.layouts import CorpusLayout, TagColumn, Tokenizer
 from kensan.inputs.readers.sheets import NO_SEPARATOR, ROW_LABELS, Sheet, as_label, name_key
-from kensan.inputs.readers.tags import as_list, read_tags, refuse_nested
+from kensan.inputs.readers.tags import as_list, read_tags, refuse_nested, report_lookalikes
 from kensan.inputs.readers.tokenizer import (
     Split,
     choose_tokenizer,
@@ -115,7 +115,10 @@ def read_corpus(
     tag_tokens, tag_columns = file.tags(
         [TagColumn(name, tag_separator) for name in _names(tags)], _names(tags)
     )
-    layout = CorpusLayout(text, tag_columns, "own" if callable(chosen) else chosen, tuple(sorted(stop_words)))
+    layout = CorpusLayout(
+        text, tag_columns, "own" if callable(chosen) else chosen, tuple(sorted(map(as_label, stop_words)))
+    )
+    report_lookalikes(file.sheet, tag_tokens.vocabulary)
     words = file.words(layout, chosen)
     if not len(words):
         raise InputError(
@@ -178,7 +181,7 @@ class _File:
         wanted, content, self.counts = Wanted([*text, *tags], "--text"), None, None
         if form not in (None, "table") or (not needs_header and formats.may_be_plain_text(source.path)):
             content = source.content()
-            form = form or formats.format_of(content, wanted)
+            form = form or formats.format_of(source.path, content, wanted)
         if content is not None and form in ("uci", "ldac"):
             from kensan.inputs.readers.counts import read_counts
 
@@ -230,7 +233,7 @@ class _File:
         if self.counts is not None:
             unwanted = set(layout.stop_words)
             tokens = keep_types(
-                self.counts, np.array([w not in unwanted for w in self.counts.vocabulary], bool)
+                self.counts, np.array([str(w) not in unwanted for w in self.counts.vocabulary], bool)
             )
         elif tokenizer != "own":
             tokens = tokenize(self.texts or [], tokenizer, layout.stop_words, layout.word_rules)

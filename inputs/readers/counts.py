@@ -20,7 +20,7 @@ _COUNT = rf"{_WHOLE}(?:\.0*)?"
 
 
 def read_counts(source: Source, text: str, form: str, vocabulary: FilePath | None) -> Tokens:
-    """Without a vocabulary, the types are the numbers that the file gives them."""
+    """Without a vocabulary, the types are numbers that count from 0, as in a matrix."""
     lines = pd.Series(text.split("\n"), dtype="str").str.strip()
     lines = lines.set_axis(lines.index + 1)[(lines != "").to_numpy()]
     file = _Lines(source.path, lines)
@@ -38,7 +38,7 @@ def read_counts(source: Source, text: str, form: str, vocabulary: FilePath | Non
     file.refuse(line_numbers[outside], f"lies outside the {n_documents:,} documents and {n_types:,} words.")
     require_room(source.path, min(int(counts.sum()), MAX_TOKENS) + n_documents + 8 * n_types)
     matrix = sparse.coo_array((counts, (documents, types)), (n_documents, n_types))
-    return Tokens.from_matrix(matrix, words or np.arange(n_types) + (form == "uci"))
+    return Tokens.from_matrix(matrix, words or range(n_types))
 
 
 def _vocabulary_beside(path: Path) -> Path | None:

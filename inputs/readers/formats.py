@@ -100,20 +100,28 @@ def _without_padding(sheet: Sheet) -> Sheet:
         empty = empty[cells.loc[empty].iloc[:, 0].isna()]  # "" is how a writer says that the row is meant
     if not set(map(name_key, names)) & set(ROW_LABELS):
         empty = empty[cells.index.get_indexer(empty) == np.arange(len(cells) - len(empty), len(cells))]
-    return replace(sheet, cells=cells.drop(empty)) if len(empty) else sheet
+    if not len(empty):
+        return sheet
+    if len(names) > 1:
+        _log.warning(
+            "%s: passed over %d empty row(s), from %s %d.", sheet.path, len(empty), sheet.unit, empty[0]
+        )
+    return replace(sheet, cells=cells.drop(empty))
 
 
 def may_be_plain_text(path: Path) -> bool:
     return suffix(path) not in _TABLES and not path.is_dir()
 
 
-def format_of(content: bytes, wanted: Wanted) -> Format:
+def format_of(path: Path, content: bytes, wanted: Wanted) -> Format:
     """What a text is, when the name of its file does not say."""
     top = content[:100_000].decode(errors="ignore").lstrip()
     if re.match(r"(\d+ *\n){3}(\d+[ \t]+\d+[ \t]+\S|\s*$)", top):
         return "uci"
     if re.match(r"(0 *\n)*\d+[ \t]+\d+:[\d.]+([ \t]+\d+:| *\n| *$)", top):
         return "ldac"
+    if suffix(path) not in (".txt", ".text", "") or top.startswith('{"'):
+        return "table"
     splits, lines = split_top(top.encode()), top.split("\n")
     for header in candidates(splits, Wanted([*wanted.names, "id", "tags"], wanted.option)):
         # In prose a comma has a space after it, and "text" between two of them is no header.

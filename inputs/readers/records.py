@@ -38,7 +38,7 @@ def parse_json(path: Path, text: str, wanted: Wanted) -> Sheet:
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     first = next(iter(lines.values()), "{}").strip()
     if len(lines) == 1 or not (first.startswith("{") and first.endswith("}")):
-        rows = _rows(_decode(path, 1, text), wanted, may_be_columns=suffix(path) == ".json")
+        rows = _rows(path, _decode(path, 1, text), wanted, may_be_columns=suffix(path) == ".json")
         unit, records = "row", dict(enumerate(rows, 1))
     else:
         unit, records = "line", {number: _decode(path, number, line) for number, line in lines.items()}
@@ -51,7 +51,7 @@ def parse_json(path: Path, text: str, wanted: Wanted) -> Sheet:
     return Sheet(path, _merge_spellings(cells), unit)
 
 
-def _rows(whole: Any, wanted: Wanted, *, may_be_columns: bool) -> list[Any]:
+def _rows(path: Path, whole: Any, wanted: Wanted, *, may_be_columns: bool) -> list[Any]:
     """The records in one JSON value, in any of the forms that pandas writes."""
     if not isinstance(whole, dict):
         return whole if isinstance(whole, list) else [whole]
@@ -59,8 +59,9 @@ def _rows(whole: Any, wanted: Wanted, *, may_be_columns: bool) -> list[Any]:
     if all(isinstance(value, dict) for value in values):
         if not wanted.among(list(whole)):
             return values
-        labels = dict.fromkeys(label for column in values for label in column)
-        return [{name: column.get(label) for name, column in whole.items()} for label in labels]
+        if uneven := set().union(*values) - set(values[0]).intersection(*values):
+            raise InputError(f"{path}: only some of the columns have the row {min(uneven)!r}.")
+        return [{name: column[label] for name, column in whole.items()} for label in values[0]]
     if not wanted.among(list(whole)) and isinstance(rows := whole.get("data"), list):
         names = [str(name) for name in whole["columns"]] if isinstance(whole.get("columns"), list) else []
         fit = [isinstance(row, list) and len(row) == len(names) for row in rows]

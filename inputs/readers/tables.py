@@ -74,8 +74,10 @@ def read_table(
     if len({target, *names}) <= len(names):
         raise InputError("Name each input once, and do not name the target as an input.")
     x, read = zip(*(columns.read(name, Input(name)) for name in names), strict=True)
-    for column in read:
-        if name_key(column.name) in ("date", "datetime", "datum", "日付") and not column.is_date:
+    for column, cells in zip(read, x, strict=True):
+        key = name_key(column.name)
+        like_serials = key in ("day", "time", "week", "month") and cells.between(20_000, 60_000).all()
+        if not column.is_date and (like_serials or key in ("date", "datetime", "datum", "日付")):
             _log.warning("Column %r holds numbers, not dates, and they are used as they are.", column.name)
     y, _ = columns.read(target, Input(target, is_date=False))
     values = pd.concat([*x, y], axis="columns", keys=[*names, target])

@@ -1,6 +1,7 @@
 """A column of tags: lists, lists as programs write them out, or strings with a separator."""
 
 import ast
+import logging
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kensan.inputs.readers.sheets import Sheet, as_label
+from kensan.inputs.readers.sheets import Sheet, as_label, name_key
 
 #: In the order in which they are tried, each with its kin in other scripts.
 _SEPARATORS = "|｜;；؛,，、،\n"
@@ -22,6 +23,8 @@ _WRITTEN_LIST = re.compile(
     re.DOTALL,
 )
 _BARE_LIST = re.compile(r"\[[^\]\[]*\]|\{[^{}:]*\}")
+
+_log = logging.getLogger(__name__)
 
 
 def as_list(cell: Any) -> list[str] | None:
@@ -78,6 +81,17 @@ def _separator(sheet: Sheet, strings: pd.Series) -> str | None:
                 "separator. Use one throughout, or name it with --tag-separator.",
             )
     return found or None
+
+
+def report_lookalikes(sheet: Sheet, tags: Iterable[str | int]) -> None:
+    """They may be meant, as US and us may be, so they stay apart."""
+    seen: dict[str, str | int] = {}
+    for tag in tags:
+        if (first := seen.setdefault(name_key(str(tag)).rstrip("."), tag)) != tag:
+            _log.warning(
+                "%s: tags that are spelled differently, as %r and %r are, stay apart.", sheet.path, first, tag
+            )
+            return
 
 
 def _unquoted(item: str) -> str:

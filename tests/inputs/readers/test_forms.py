@@ -56,7 +56,9 @@ def test_one_document_a_line(write):
 def test_a_table_may_be_named_txt(write):
     for content in "Report\nid\ttext\n1\tWheat\n", "text\nWheat\n", "text, tags\nWheat, a\n":
         assert words_of(read_corpus(write(content, "c.txt"))) == [["wheat"]]
-    for content in "id,body\n1,Wheat\n", "d1\tnews\tWheat\nd2\tnews\tOats\n":
+    with pytest.raises(InputError, match="no column 'text'"):
+        read_corpus(write("<p>Wheat</p>\n", "c.html"))
+    for content in '{"text": "Wheat"}\n', "id,body\n1,Wheat\n", "d1\tnews\tWheat\nd2\tnews\tOats\n":
         with pytest.raises(InputError, match="no column 'text'"):
             read_corpus(write(content, "c.txt"))
 
@@ -76,14 +78,14 @@ def test_a_folder_of_documents(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "beside", "numbers"),
-    [("docword.kos.txt.gz", UCI, "vocab.kos.txt", [1, 1, 3]), ("ap.dat", LDAC, "vocab.txt", [0, 0, 2])],
+    ("name", "content", "beside"),
+    [("docword.kos.txt.gz", UCI, "vocab.kos.txt"), ("ap.dat", LDAC, "vocab.txt")],
 )
-def test_counts(tmp_path, name, content, beside, numbers):
+def test_counts(tmp_path, name, content, beside):
     (tmp_path / name).write_bytes(
         gzip.compress(content.encode()) if name.endswith("gz") else content.encode()
     )
-    assert words_of(read_corpus(tmp_path / name))[0] == numbers
+    assert words_of(read_corpus(tmp_path / name))[0] == [0, 0, 2]
     (tmp_path / beside).write_text("the\nNew York\noil\n")
     expected = [["the", "the", "oil"], [], ["New York"]]
     assert words_of(read_corpus(tmp_path / name)) == expected

@@ -28,7 +28,7 @@ def tags_of(corpus):
         ("c.csv", "Details,Labels\ntext,tags\nWheat rose,a\n", 1),
         ("c.csv", "id,text\r\r\n1,Wheat rose\r\r\n,\r\r\n2,Oats fell\r\r\n,\n", 2),
         ("c.csv", 'id, "text"\n1, "Wheat, oats"\n2, "Tin\nfell" \n', 2),
-        ("c.json", '{"text": {"0": "Wheat rose", "1": "Tin fell", "2": null}, "tags": {"0": ["a"]}}', 3),
+        ("c.json", '{"text": {"0": "Wheat rose", "1": "Tin fell", "2": null}}', 3),
         ("c.json", '{"text": ["Wheat rose", "Tin fell"]}', 2),
         ("c.json", '{\n "data": [{"text": "Wheat rose"}, {"text": "Tin fell"}]\n}', 2),
         ("c.json", '{\n "text": "Wheat rose"\n}', 1),
@@ -52,6 +52,7 @@ def test_no_document_is_lost_or_made_up(write, name, content, n_documents):
         ("c.csv", 'text,tags\n"one\ntwo",a\n"Copper,b\n"Tin",c\n', "line 4.*quotation mark"),
         ("c.csv", 'text,tags\n"one\ntwo",a\nCopper\n', "line 4.*has 1 cell"),
         ("c.csv", "id,text,tags\n1,Wheat,a\nid,text,tags\n2,Oats,b\n", "line 3 repeats the header"),
+        ("c.json", '{"text": {"0": "Wheat"}, "tags": {"0": "a", "1": "b"}}', "the row '1'"),
         ("c.jsonl", '{"text": "Wheat"}\n{"body": "Oats"}', "line 2 has 'body' but no 'text'"),
         ("c.jsonl", '{"text": {"en": "Wheat"}}\n{"text": "Oats"}', "line 1.*neither text nor"),
         ("c.jsonl", '{"text": ["A", "b"]}\n{"text": ["c", "d"]}\n{"text": "Oats"}', "line 3.*among lists"),
@@ -86,6 +87,11 @@ def test_lists_as_other_programs_and_scripts_write_them(write, cell):
     assert tags_of(read_corpus(write(json.dumps({"text": "Wheat", "tags": cell}), "c.jsonl"))) == [
         ["a", "b c"]
     ]
+
+
+def test_tags_that_are_nearly_the_same_are_reported(write, caplog):
+    assert read_corpus(write("text,tags\nWheat,grain\nOats,Grain.\n")).tags.n_types == 2
+    assert "'grain' and 'Grain.'" in caplog.text
 
 
 def test_a_tag_may_hold_a_lesser_separator(write):

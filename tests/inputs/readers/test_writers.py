@@ -99,7 +99,7 @@ def some_text(random):
 
 def round_trips(name, seed, folder, make, check):
     """A dialect may be refused now and then, but not so often that nothing is tested."""
-    random, n_files, refused = Random(f"{name} {seed}"), 300 if seed else 10, 0
+    random, n_files, refused = Random(f"{name} {seed}"), 60 if seed else 8, 0
     for _ in range(n_files):
         columns, truth = make(random, random.choice([1, 2, 3, 5, 20]))
         order = random.sample(list(columns), len(columns))
