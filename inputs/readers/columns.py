@@ -1,5 +1,6 @@
 """A sheet's columns as floats, or a message that names the cell in the way."""
 
+import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -14,6 +15,7 @@ from kensan.inputs.readers.sheets import ROW_LABELS, Sheet, as_label, name_key
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "-", "--", "?", ".")
 _BOOLEANS = {"true": "1", "false": "0"}
+_DATE_NAME = re.compile(r"date|day|time|week|month|when|modified|_at$")
 #: A number with a sign or a unit around it, or a date.
 _QUANTITY = (
     r"[^A-Za-z0-9]{0,4}[0-9][-+0-9.,:/'’ eET年月]*\S{0,8}$"
@@ -77,12 +79,19 @@ class Column:
         return 2 * (share * written + len(self.floats)) < max(1, written + len(self.floats))
 
     @cached_property
+    def is_milliseconds(self) -> bool:
+        """Whether these are dates as pandas writes them in JSON. It too knows them by the column's name."""
+        is_named = self.cells.dtype == object and _DATE_NAME.search(name_key(self.cells.name))
+        is_whole = is_named and pd.api.types.infer_dtype(self.cells.dropna()) == "integer"
+        return bool(is_whole and 1e11 < self.cells.dropna().abs().max() < 1e13)
+
+    @cached_property
     def is_date(self) -> bool:
         """Whether most of the values are dates, and not numbers."""
         cells = self.sample
         if cells.empty or 2 * len(self.floats) >= len(self.cells):
             return False
-        if cells.str.fullmatch(dates.COMPACT).mean() > 0.5:
+        if self.is_milliseconds or cells.str.fullmatch(dates.COMPACT).mean() > 0.5:
             return True
         if numbers.plain_numbers(cells, "point") is not None:
             return False
@@ -175,6 +184,8 @@ class Columns:
         return [c for name, c in self.by_name.items() if name_key(name) not in ROW_LABELS and not c.is_text]
 
     def _seconds(self, column: Column, fitted: Input) -> tuple[pd.Series, Input]:
+        if column.is_milliseconds:
+            return column.cells.astype("float64") / 1000, replace(fitted, date_order=self.date_order)
         if len(column.floats):
             raise self.sheet.complaint(column.floats, "is not a date.")
         if (values := dates.plain_dates(column.written)) is not None:

@@ -47,6 +47,8 @@ def parse_delimited(path: Path, content: bytes, header: Header, *, marks: Sequen
     In a large file, columns that are plainly numbers with one of these ``marks`` are read as floats at once.
     """
     body, names = _Body(path, content, header, marks if len(content) > _BLOCK_BYTES else ()), header.names
+    if body.start == len(content):
+        raise InputError(f"{path} has no rows of data.")
     frame, misfits = body.parse()
     misfits = {line: n for line, n in misfits.items() if body.line(line).strip(body.separator + " \t")}
     for _, extra in frame.iloc[:, len(names) :].items():
@@ -137,7 +139,7 @@ class _Body:
 
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(body if len(body) else b"\n"),
+                pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,

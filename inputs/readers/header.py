@@ -102,12 +102,18 @@ def find_header(path: Path, splits: Mapping[str, Rows], wanted: Wanted) -> Heade
     if _may_be_title(first, wanted):
         # Only a wider table that every row fits, and that is not the tail of a longer one, overrules it.
         wider = (h for h in found if len(h.names) > len(first.names) and h.fits)
-        wider = (h for h in wider if h.n_known(wanted) >= first.n_known(wanted))
+        wider = (h for h in wider if h.n_known(wanted) >= first.n_known(wanted) + _may_be_prose(h, wanted))
         header = next(
             (h for h in wider if len(h.below) >= max(1, len(first.below) - len(h.below) - 1)), first
         )
     _account_for_titles(path, header, wanted)
     return header
+
+
+def _may_be_prose(header: Header, wanted: Wanted) -> bool:
+    """Writers leave semicolons and bars unquoted, so a single column of text may seem to be cut by them."""
+    is_first_text = width(header.rows.get(header.number - 1, ())) == 1
+    return header.separator in (";", "|") and wanted.narrowest == 1 and is_first_text
 
 
 def _may_be_title(header: Header, wanted: Wanted) -> bool:

@@ -15,6 +15,7 @@ _SEARCHED, _EXAMINED = 20_000, 20
 _ROUNDING = 5e-3
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a sum that overflows equals nothing
 def refuse_summary_rows(sheet: Sheet, values: pd.DataFrame) -> None:
     """``values`` has the inputs and then the target. Any other column may hold a label."""
     y = values.iloc[:, -1].to_numpy()
@@ -33,7 +34,7 @@ def refuse_summary_rows(sheet: Sheet, values: pd.DataFrame) -> None:
 
 def _is_sum(column: np.ndarray, row: int) -> bool:
     """Of four numbers at least, since 1, 2, 3 is no row of totals."""
-    adds_up = np.isclose(2 * column[row], np.nansum(column), 5e-5, 0)
+    adds_up = np.isclose(column[row], np.nansum(column) / 2, 5e-5, 0)
     return bool(adds_up and column[row] and np.count_nonzero(column) > 4)
 
 

@@ -23,6 +23,7 @@ def tags_of(corpus):
         ),
         ("c.csv", "text\nWheat rose\nimages; text; video\nzinc; lead; tin\n", 3),
         ("c.csv", "text\nWheat rose\n\ntext\n\nOats fell\n", 3),
+        ("c.csv", "Text\nwheat; text\noats; tin\n", 2),
         ("c.csv", "Text\nid,text\n1,Wheat rose\n2,Oats fell\n", 2),
         ("c.csv", "Column,text\n\nid,text,tags\n1,Wheat rose,a\n2,Oats fell,b\n", 2),
         ("c.csv", "Details,Labels\ntext,tags\nWheat rose,a\n", 1),
@@ -41,6 +42,7 @@ def test_no_document_is_lost_or_made_up(write, name, content, n_documents):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
+        ("c.csv", "text,tags", "no rows"),
         ("c.csv", "id,text\n1,Wheat\n2,images,text,video\n3,zinc,lead,tin\n", "line 3.*has 4 cell"),
         ("c.csv", "body,kind\nWheat rose,news\nOats fell,text\nTin fell,news\n", "line 1.*--text"),
         (

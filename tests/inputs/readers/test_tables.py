@@ -148,6 +148,11 @@ def test_dates_become_seconds_since_1970(write, spelling, hour):
     assert table.x[0, 0] == seconds(2024, 1, 31, hour)
 
 
+def test_dates_as_pandas_writes_them_in_json(write):
+    path = write('{"day": {"0": 1706659200000}, "bytes": {"0": 1706659200000}, "y": {"0": 1}}', "t.json")
+    assert read_table(path, "y").x.tolist() == [[seconds(2024, 1, 31), 1706659200000]]
+
+
 def test_parquet_dates_and_booleans(tmp_path):
     stamps = pd.to_datetime(["2024-01-31 06:00", "1650-02-01 00:00"]).tz_localize("Etc/GMT-3")
     frame = pd.DataFrame(
