@@ -71,6 +71,12 @@ def test_right_topics_pass_and_the_priors_fail_in_each_form(without_nuts, form, 
     assert not wrong.table.agrees.all()
 
 
+def test_a_lone_tag_type_gives_nothing_to_compare(without_nuts):
+    comparison = kensan.compare(TOPICS, Corpus.from_tokens([list("aab"), list("bc")], [["t"], ["t"]]))
+    assert comparison
+    assert not comparison.table.quantity.str.contains("tag").any()
+
+
 def test_a_frozen_chain_and_a_short_one_never_pass(without_nuts):
     z, y = right_topics(TAGGED)
     for rows in (np.zeros(1000, int), np.arange(100), np.arange(3)):

@@ -97,7 +97,7 @@ def label_free(problem: Problem, draws: Sampled, rng: np.random.Generator) -> Sa
         "topic_overlap": (theta @ theta.mT)[:, first, second],
     }
     for kind, tokens, topics in (("word", problem.corpus.words, phi), ("tag", problem.corpus.tags, psi)):
-        if len(tokens):
+        if len(tokens) and tokens.n_types > 1:  # a lone type is certain, and would show only rounding
             quantities[f"next_{kind}"] = predictive = theta @ topics
             with np.errstate(divide="ignore"):
                 logs = np.log(predictive[:, tokens.documents, tokens.ids])
