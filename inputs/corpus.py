@@ -216,7 +216,8 @@ class Tokens:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     def to_lists(self) -> list[list[int]]:
-        return [self.ids[start:end].tolist() for start, end in pairwise(self.offsets)]
+        ids = self.ids.tolist()
+        return [ids[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def presence(self) -> Any:
         """Which documents hold which types, as a sparse matrix that is stored by type."""

@@ -35,7 +35,7 @@ def run(*command, **options):
         (
             "from kensan.validation import check\n"
             "for model in 'jtm', 'gp': check(model, lambda request: {'unsupported': 'no'})",
-            ["pymc", "arviz", "matplotlib", "numba"],
+            ["pymc", "arviz", "matplotlib"],
         ),
     ],
 )

@@ -53,9 +53,12 @@ class Means:
 
 
 class JointTest:
-    """All the quantities of several `Means` at once, sharing `level` by weighted Bonferroni."""
+    """All the quantities of several `Means` at once, sharing `level` by weighted Bonferroni.
 
-    def __init__(self, groups: Sequence[Means], level: float) -> None:
+    A bias of up to `slack` sds is allowed.
+    """
+
+    def __init__(self, groups: Sequence[Means], level: float, slack: float = 0.0) -> None:
         self.names = [name for means in groups for name in means.names]
         self.group = np.repeat(range(len(groups)), [len(means.names) for means in groups])
         self.expected, self.observed, self.sd, error = (
@@ -65,8 +68,13 @@ class JointTest:
         weights = np.concatenate([np.broadcast_to(means.weights, len(means.names)) for means in groups])
         shares = weights / weights.sum()
         freedom = np.array([len(means.batches) - 1 for means in groups])[self.group]
-        p_values = 2 * stdtr(freedom, -abs(self.observed - self.expected) / error) / shares
-        self.tolerance = -stdtrit(freedom, level * shares / 2) * error
+        bias, margin = abs(self.observed - self.expected), -stdtrit(freedom, level * shares / 2) * error
+        p_values = 2 * stdtr(freedom, -(bias - slack * self.sd) / error) / shares
+        self.tolerance = margin + slack * self.sd
+        #: The most that each bias can be, in sd, of the quantities that surely have one.
+        self._at_most = np.where(bias > margin, (bias + margin) / self.sd, 0)
+        #: A quantity that is biased, and not shown to be within the slack.
+        self.undecided = int(self._at_most.argmax()) if self._at_most.max() > slack else None
         #: For each quantity, the smallest bias that would be caught, in sd.
         self.detectable = (self.tolerance + ndtri(POWER) * error) / self.sd
         self.ranking = np.argsort(p_values)
@@ -77,6 +85,11 @@ class JointTest:
         """The smallest bias that would be caught, from the sharpest quantity to the bluntest."""
         ends = dict.fromkeys(f"{bias:.2g}" for bias in (self.detectable.min(), self.detectable.max()))
         return f"{'-'.join(ends)} sd"
+
+    def hint(self) -> str | None:
+        """For a failure: what would let it pass, unless the bias is gross."""
+        enough = np.ceil(100 * 1.1 * self._at_most.max()) / 100
+        return f"An approximate sampler with this bias needs --tolerate {enough:g}." if enough < 1 else None
 
     def findings(self, index: int | None = None) -> dict[str, Any]:
         """The fields of a ``Result`` for one quantity, by default the worst."""

@@ -9,6 +9,7 @@ from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
 from kensan.validation.jtm.problem import Problem
+from kensan.validation.jtm.tasks import TASKS
 from kensan.validation.protocol.messages import Request
 
 #: Every code path that a fit can take, as a name and the options of :func:`answer` that force it on.
@@ -45,7 +46,7 @@ def draw_seed(rng: np.random.Generator) -> int:
 
 def answer(request: Request, *, kernel: str = "auto", blocks: int = 1) -> dict[str, Any]:
     task = request["task"]
-    if task not in ("jtm.sample", "jtm.log_joint", "jtm.estimates", "jtm.update_priors"):
+    if task not in TASKS:
         return {"unsupported": f"{task} is not a task of the joint topic model"}
     corpus, n_topics, priors = Problem.from_request({**request, "tags": request.get("tags") or None}).parts
     if task == "jtm.sample":
@@ -56,6 +57,10 @@ def answer(request: Request, *, kernel: str = "auto", blocks: int = 1) -> dict[s
         return {"word_topics": fit.word_topic_draws[0], "tag_topics": fit.tag_topic_draws[0]}
 
     state = State(corpus, n_topics, priors, request["word_topics"], request.get("tag_topics", ()))
+    if task == "jtm.advance":
+        for _ in range(request["sweeps"]):
+            state = state.sweep(request["seed"], kernel, blocks).state
+        return {"word_topics": state.word_topics, "tag_topics": state.tag_topics}
     if task == "jtm.log_joint":
         return {"value": state.log_joint(kernel)}
     if task == "jtm.estimates":

@@ -10,6 +10,8 @@ from kensan.validation.jtm.conformance.vectors import deterministic_cases
 from kensan.validation.jtm.tasks import TASKS
 from kensan.validation.starters import TEMPLATES
 
+RELAXATIONS = ("precision", "tolerate")
+
 
 def _catalogue() -> Catalogue:
     from kensan.validation.jtm.mutants.catalogue import CONTROLS, MUTANTS
@@ -26,7 +28,7 @@ def _self_checks(thorough: bool, corpus: Corpus | None) -> list[Part]:
         for name, options in VARIANTS
     ]
     return [
-        [(suite.formula_checks(tags=True), answer), *kernels],
+        [(suite.formula_checks(thorough, tags=True), answer), *kernels],
         [(agreement.checks(thorough, corpus), answer)],
     ]
 
@@ -39,6 +41,7 @@ JTM = Model(
     _catalogue,
     _self_checks,
     data_keyword="corpus",
+    relaxations=RELAXATIONS,
     comparer=partial(resolve_name, "kensan.validation.jtm.agreement.comparing:COMPARER"),
     starters=Starters(TEMPLATES / "jtm"),
 )
@@ -47,5 +50,6 @@ LDA = Model(
     TASKS,
     partial(suite.checks, tags=False),
     partial(deterministic_cases, tags=False),
+    relaxations=RELAXATIONS,
     starters=JTM.starters,
 )

@@ -62,6 +62,17 @@ class Problem:
         return self.types >= self.corpus.words.n_types
 
     @cached_property
+    def type_priors(self) -> NDArray[np.float64]:
+        """Beta for each word type, then gamma for each tag type."""
+        sides = (self.corpus.words, self.priors.beta), (self.corpus.tags, self.priors.gamma)
+        return np.concatenate([np.full(tokens.n_types, prior, np.float64) for tokens, prior in sides])
+
+    @cached_property
+    def total_priors(self) -> NDArray[np.float64]:
+        """V beta and S gamma."""
+        return np.array([part.sum() for part in np.split(self.type_priors, [self.corpus.words.n_types])])
+
+    @cached_property
     def _fields(self) -> dict[str, Any]:
         return {
             "n_topics": self.n_topics,

@@ -61,7 +61,10 @@ def _counts(request: Request, reply: Fields, draws: Axes) -> Reply:
 
 def _parameters(request: Request, reply: Fields, draws: Axes) -> Reply:
     axes = zip(("theta", "phi", "psi"), _table_axes(request, draws), strict=True)
-    return {name: read_reals(reply, name, table) for name, table in axes}
+    without_psi = request["n_tag_types"] and reply.get("psi") is None
+    return {
+        name: read_reals(reply, name, table) for name, table in axes if not (name == "psi" and without_psi)
+    }
 
 
 def _table_axes(request: Request, draws: Axes) -> tuple[Axes, Axes, Axes]:
@@ -85,6 +88,7 @@ def _priors(request: Request, reply: Fields) -> Reply:
 
 TASKS: Tasks = {
     "jtm.sample": _sample,
+    "jtm.advance": partial(_assignments, draws=[]),
     "jtm.log_joint": _log_joint,
     "jtm.estimates": partial(_parameters, draws=[]),
     "jtm.update_priors": _priors,

@@ -34,6 +34,8 @@ class Run(NamedTuple):
     seed: int
     #: The model itself, or its special case.
     checked_as: str
+    #: Only a statistical check can raise a false alarm on one seed and not on another.
+    statistical_only: bool = False
 
 
 class Outcome(NamedTuple):
@@ -144,10 +146,10 @@ def measure_power(
     return PowerStudy(mutants, controls)
 
 
-def judge(model: Model, variant: Variant, seed: int) -> Outcome:
+def judge(model: Model, variant: Variant, seed: int, statistical_only: bool = False) -> Outcome:
     """One run, cut short at the first failure that has been compared with the known mistakes."""
     settings, results = Settings(seed, variant.needs_thorough), []
-    checks = model.checks(settings.thorough)
+    checks = [check for check in model.checks(settings.thorough) if check.weight or not statistical_only]
     for result in run_checks(checks, in_process(variant.answer, model.tasks), settings):
         results.append(result)
         if result.verdict is Verdict.FAIL and result.mistakes is not None:
@@ -171,7 +173,7 @@ def _plan(model: Model, seeds: int, control_runs: int, thorough: bool, first: in
     checked_as = (name, name, name, special_case or name)
     # A seed of its own for each run: some controls draw the very same chain from the same seed.
     runs = (
-        Run(name, quick[i % len(quick)].name, first + i, checked_as[i // len(quick) % 4])
+        Run(name, quick[i % len(quick)].name, first + i, checked_as[i // len(quick) % 4], i >= len(quick))
         for i in range(control_runs if quick else 0)
     )
     return [*batches, *batched(runs, 16)]
@@ -180,7 +182,10 @@ def _plan(model: Model, seeds: int, control_runs: int, thorough: bool, first: in
 def _run_batch(runs: Sequence[Run]) -> list[Outcome]:
     mutants, controls, _ = find_model(runs[0].model).catalogue()
     variants = {variant.name: variant for variant in mutants + controls}
-    return [judge(find_model(run.checked_as), variants[run.variant], run.seed) for run in runs]
+    return [
+        judge(find_model(run.checked_as), variants[run.variant], run.seed, run.statistical_only)
+        for run in runs
+    ]
 
 
 def _exceeds(count: int, runs: int, rate: float) -> bool:

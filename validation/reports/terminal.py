@@ -90,14 +90,7 @@ def _table(results: tuple[Result, ...], width: int) -> Text:
 
 
 def _explanations(report: Findings, width: int) -> Iterator[Text]:
-    """One bug fails many checks, so those that point to the same mistake are told once."""
-    groups: dict[str, list[Result]] = {}
-    for result in (*report.failures, *(r for r in report.results if r.verdict is Verdict.INCONCLUSIVE)):
-        groups.setdefault(result.mistakes[0] if result.mistakes else result.name, []).append(result)
-    for result, *alike in groups.values():
-        facts = wording.facts(result)
-        if alike:
-            facts.append(("also fails", ", ".join(other.name for other in alike)))
+    for result, facts in wording.troubles(report):
         lines = [
             _wrap(f"{result.verdict.upper()} {result.name}", width, style=_STYLES[result.verdict]),
             _wrap(result.summary, width, "  "),

@@ -27,7 +27,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     if result.verdict is Verdict.PASS:
         lines.append(("would catch", result.detectable))
     lines.append(("where", result.where))
-    if result.mistakes is not None and result.verdict is Verdict.FAIL:
+    if result.verdict is Verdict.FAIL and (result.mistakes or (result.mistakes == () and not result.where)):
         guesses = [f"behaves as if {mistake}" for mistake in result.mistakes[:3]]
         lines += zip(("mistake", "or", "or"), guesses or ["no known mistake explains this"], strict=False)
     lines.append(("if intended", result.hint))
@@ -65,6 +65,18 @@ def declined(report: Findings) -> dict[str, list[str]]:
         if result.verdict is Verdict.DECLINED:
             by_reason.setdefault(result.summary, []).append(result.name)
     return by_reason
+
+
+def troubles(report: Findings) -> list[tuple[Result, list[tuple[str, str]]]]:
+    """What went wrong, with its facts. One bug fails many checks, so those that point alike are told once."""
+    groups: dict[str, list[Result]] = {}
+    for result in (*report.failures, *(r for r in report.results if r.verdict is Verdict.INCONCLUSIVE)):
+        cause = result.mistakes[0] if result.mistakes else result.where or result.summary
+        groups.setdefault(cause, []).append(result)
+    return [
+        (first, facts(first) + [("likewise", ", ".join(other.name for other in alike))] * bool(alike))
+        for first, *alike in groups.values()
+    ]
 
 
 def relaxed(report: Findings) -> list[str]:

@@ -3,6 +3,8 @@
 The quantities depend on the data as well as the assignments. Ranks of parameters alone miss most mistakes.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
@@ -10,28 +12,33 @@ from scipy.special import chdtrc
 from kensan.validation.core.batch_means import JointTest, Means
 from kensan.validation.core.checks import Context, Dialogue
 from kensan.validation.core.results import Ranks, Result, Verdict
-from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.conformance.forms import ImpossibleDrawError, counts_of
 from kensan.validation.jtm.conformance.quantities import count_quantities
-from kensan.validation.jtm.problem import Problem
+from kensan.validation.jtm.conformance.reach.designs import Design, simulate
+from kensan.validation.jtm.conformance.subject import Subject
 from kensan.validation.protocol.messages import Declined
 
 REPLICATES, DRAWS, BINS = 300, 19, 5
-N_TOPICS, N_TYPES, PRIORS = 3, (6, 4), (0.7, 0.9, 0.6)
-WORDS, TAGS = (2, 20, 5, 9, 1, 12), (3, 1, 0, 6, 2, 4)
+DESIGN = Design(3, 6, (8, 3), priors=(0.7, 0.9, 0.6), n_types=(6, 4))
 #: The spread of the ranks is right only for independent draws. Their mean needs only enough burn-in.
 MAX_CORRELATION_FOR_SPREAD, MAX_CORRELATION = 0.1, 0.5
 
 
-def check_calibration(tags: bool, context: Context) -> Dialogue:
-    rng = context.rng
-    simulated = [_simulate(tags, rng) for _ in range(REPLICATES)]
+def check_calibration(subject: Subject, context: Context) -> Dialogue:
+    yield from subject.meet(rng := context.rng)
+    if context.relaxations.tolerate:
+        return Result(Verdict.DECLINED, "ranks are uniform only for an exact sampler")
+    abilities = replace(subject.abilities, unused_types=False)
+    trials = (simulate(DESIGN.suited_to(abilities), subject.tags, abilities, rng) for _ in range(REPLICATES))
+    simulated = [(trial.problem, trial.topics) for trial in trials]
     requests = [problem.sample_request(rng, burn_in=200, draws=DRAWS, thin=10) for problem, _ in simulated]
     replies = yield requests
     truths, series = [], []
     for (problem, topics), request, reply in zip(simulated, requests, replies, strict=True):
         if isinstance(reply, Declined):
             return Result(Verdict.DECLINED, reply.reason)
+        if "theta" in reply and "psi" not in reply:
+            return Result(Verdict.DECLINED, "this check needs psi")
         try:
             values = count_quantities(problem, counts_of(problem, reply, rng))
         except ImpossibleDrawError as error:
@@ -64,25 +71,6 @@ def check_calibration(tags: bool, context: Context) -> Dialogue:
         return Result(Verdict.FAIL, summary, p_value=p_value, request=requests[0], **findings)
     summary = f"Over {REPLICATES} simulated corpora, the ranks of {len(names)} quantities are uniform."
     return Result(Verdict.PASS, summary, p_value=p_value, detectable=test.reach(), **findings)
-
-
-def _simulate(tags: bool, rng: np.random.Generator) -> tuple[Problem, NDArray[np.int64]]:
-    """A corpus and its true assignments, from the prior.
-
-    Every type is used, as some programs require. Selecting on the data alone leaves each posterior as it is.
-    """
-    while True:
-        theta = rng.dirichlet(np.full(N_TOPICS, PRIORS[0]), len(WORDS))
-        topics, streams = [], []
-        for lengths, n_types, prior in zip((WORDS, TAGS)[: 1 + tags], N_TYPES, PRIORS[1:], strict=False):
-            emissions = rng.dirichlet(np.full(n_types, prior), N_TOPICS)
-            topics.append(rng.multinomial(1, np.repeat(theta, lengths, axis=0)).argmax(axis=1))
-            ids = rng.multinomial(1, emissions[topics[-1]]).argmax(axis=1)
-            if len(set(ids)) == n_types:
-                streams.append([document.tolist() for document in np.split(ids, np.cumsum(lengths)[:-1])])
-        if len(streams) == 1 + tags:
-            problem = make_problem(streams[0], streams[1] if tags else None, N_TOPICS, PRIORS)
-            return problem, np.concatenate(topics)
 
 
 def _autocorrelation(draws: NDArray[np.float64]) -> float:

@@ -1,7 +1,7 @@
 """What one chain on one fixture shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from kensan.reference.jtm.collapsed import Parameters
 from kensan.validation.core.batch_means import BATCHES, Means
 from kensan.validation.jtm.conformance import quantities
 from kensan.validation.jtm.conformance.fixtures import Fixture
-from kensan.validation.jtm.conformance.forms import Draws, count_moves
+from kensan.validation.jtm.conformance.forms import Draws, count_moves, with_psi
 from kensan.validation.jtm.conformance.states import StateSpace, state_space
 
 #: Batches count as independent when each is this many times the slowest autocorrelation time.
@@ -29,6 +29,8 @@ class Chain:
     tested: tuple[Means, ...]
     moves: dict[str, int]
     of_parameters: bool
+    #: The share of the draws in each state of the fixture.
+    visits: NDArray[np.float64]
 
     @property
     def stuck(self) -> frozenset[str]:
@@ -43,19 +45,10 @@ class Chain:
         return [merged for means in self.tested if _independent(merged := means.merged(merge))]
 
 
-@dataclass
-class Evidence:
-    """What the checks of one run have seen so far, so that a diagnosis rests on all of it."""
-
-    chains: dict[Fixture, Chain] = field(default_factory=dict)
-    found_wrong: bool = False
-    mistakes: tuple[str, ...] = ()
-
-
 def observe(fixture: Fixture, draws: Draws, rng: np.random.Generator) -> Chain:
     space = state_space(fixture.problem)
     exact = quantities.state_quantities(space)
-    states = space.locate(draws, rng)
+    states = space.locate(draws := with_psi(fixture.problem, draws, rng), rng)
     size = len(states) // BATCHES
     cells = states.reshape(BATCHES, size) + len(space.topics) * np.arange(BATCHES)[:, None]
     visits = np.bincount(cells.ravel(), minlength=BATCHES * len(space.topics)).reshape(BATCHES, -1) / size
@@ -84,7 +77,8 @@ def observe(fixture: Fixture, draws: Draws, rng: np.random.Generator) -> Chain:
     by_form = _parameters(space, draws) if "theta" in draws else _labels(space, draws)
     others = (*_whole_distribution(space, visits, size, max_skewness), *by_form)
     tested += [replace(means, names=on_fixture(means.names)) for means in others]
-    return Chain(fixture, everything, tuple(tested), count_moves(fixture.problem, draws), "theta" in draws)
+    moves = count_moves(fixture.problem, draws)
+    return Chain(fixture, everything, tuple(tested), moves, "theta" in draws, visits.mean(axis=0))
 
 
 def _whole_distribution(

@@ -1,11 +1,12 @@
 """The three forms in which a sampler may report its draws."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kensan.reference.jtm.collapsed import Counts, Parameters
+from kensan.reference.jtm.collapsed import Counts, Parameters, counts, log_evidence
 from kensan.validation.jtm.problem import Problem
 
 type Draws = dict[str, Any]
@@ -18,17 +19,38 @@ class ImpossibleDrawError(Exception):
 def topics_of(problem: Problem, draws: Draws, rng: np.random.Generator) -> NDArray[np.int64]:
     """Assignments, words then tags, from a reply that holds them or holds the parameters.
 
-    Drawing z given posterior draws of theta, phi and psi gives posterior draws of z.
+    Drawing z given posterior draws of theta, phi and psi gives posterior draws of z. Without psi, that
+    holds for the words alone.
     """
     if "word_topics" in draws:
         return np.hstack([draws["word_topics"], draws["tag_topics"]])
-    for name in Parameters._fields:
-        rows = draws[name]
+    for name, rows in ((name, draws[name]) for name in Parameters._fields if name in draws):
         if rows.size and (rows.min() < 0 or abs(rows.sum(axis=-1) - 1).max() > 1e-2):
             raise ImpossibleDrawError(f"A row of {name} is negative or does not sum to 1.")
-    emissions = np.concatenate([draws["phi"], draws["psi"]], axis=-1).swapaxes(1, 2)
+    flat = np.ones((*draws["phi"].shape[:2], problem.corpus.tags.n_types))
+    emissions = np.concatenate([draws["phi"], draws.get("psi", flat)], axis=-1).swapaxes(1, 2)
     cumulative = np.cumsum(draws["theta"][:, problem.documents] * emissions[:, problem.types], axis=-1)
     return (cumulative < rng.random((*cumulative.shape[:2], 1)) * cumulative[..., -1:]).sum(axis=-1)
+
+
+def with_psi(problem: Problem, draws: Draws, rng: np.random.Generator) -> Draws:
+    """Completes draws that leave psi out: the few tags' topics by enumeration given theta, then psi."""
+    if "theta" not in draws or "psi" in draws:
+        return draws
+    tags, n_topics = problem.corpus.tags, problem.n_topics
+    choices = np.array(list(product(range(n_topics), repeat=len(tags)))).reshape(-1, len(tags))
+    tables = counts(
+        problem.corpus, n_topics, np.zeros((len(choices), len(problem.corpus.words))), choices
+    ).topic_tag
+    chosen = []
+    for theta in np.array_split(draws["theta"], 1 + len(draws["theta"]) * len(choices) // 10**6):
+        log_theta = np.log(theta[:, tags.documents].clip(1e-300))
+        scores = sum(log_theta[:, m, choices[:, m]] for m in range(len(tags))) + log_evidence(
+            tables, problem.priors.gamma
+        )
+        chosen.append((scores + rng.gumbel(size=scores.shape)).argmax(axis=1))
+    masses = rng.standard_gamma(tables[np.concatenate(chosen)] + problem.priors.gamma)
+    return draws | {"psi": masses / masses.sum(axis=-1, keepdims=True)}
 
 
 def counts_of(problem: Problem, draws: Draws, rng: np.random.Generator) -> Counts:

@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from kensan.inputs.priors import PRIOR_NAMES
 from kensan.validation.core.batch_means import BATCHES, JointTest
 from kensan.validation.core.checks import Context, Dialogue
 from kensan.validation.core.results import Result, Verdict
-from kensan.validation.jtm.conformance.chains import Chain, Evidence, observe
+from kensan.validation.jtm.conformance.chains import Chain, observe
+from kensan.validation.jtm.conformance.factors import Sample, faulty_factor
 from kensan.validation.jtm.conformance.fixtures import Fixture
 from kensan.validation.jtm.conformance.forms import ImpossibleDrawError
 from kensan.validation.jtm.conformance.quantities import SLOPES
+from kensan.validation.jtm.conformance.states import state_space
+from kensan.validation.jtm.conformance.subject import Abilities, Subject
+from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Declined, Request
 
 FIRST_DRAWS = 2048
@@ -25,51 +31,104 @@ EARLY_SHARE = 1e-6
 PLENTY_OF_MOVES = 1000
 #: Draws of the parameters are ten times as long to write, and each says more.
 MAX_PARAMETER_DRAWS = 2**17
+#: Of a run's time, what one stage may take.
+SHARE_OF_TIME = 0.4
 
 
-def check_posterior(fixtures: Sequence[Fixture], evidence: Evidence, context: Context) -> Dialogue:
-    """A short stage that ends gross mistakes, a long one and, in a thorough run, a far longer one."""
-    declined: dict[str, str] = {}
+def check_posterior(
+    subject: Subject, chains: dict[Fixture, Chain], fixtures: Sequence[Fixture], context: Context
+) -> Dialogue:
+    """A short stage that ends gross mistakes, a long one and, in a thorough run, a far longer one.
+
+    `chains` is shared among the checks of one run, so that a diagnosis rests on all that they have seen.
+    """
+    yield from subject.meet(context.rng)
+    fixtures = [_suited(fixture, subject.abilities) for fixture in fixtures]
+    unreached = list(subject.abilities.unreached())
     last_stage = 1 + context.thorough
     for stage in range(last_stage + 1):
-        requests = {fixture: _request(fixture, stage, evidence, context.rng) for fixture in fixtures}
+        shortening = _shortening([chains[f] for f in fixtures], stage, subject, context) if stage else 1
+        requests = {f: _request(f, stage, chains.get(f), shortening, context.rng) for f in fixtures}
         replies = yield list(requests.values())
+        declined = {
+            f: reply for f, reply in zip(fixtures, replies, strict=True) if isinstance(reply, Declined)
+        }
+        if len(declined) == len(fixtures):
+            return Result(Verdict.DECLINED, declined[fixtures[0]].reason)
+        unreached += [f"the {f.name} corpus: declined ({reply.reason})." for f, reply in declined.items()]
         for (fixture, request), reply in zip(requests.items(), replies, strict=True):
-            if isinstance(reply, Declined):
-                declined[fixture.name] = reply.reason
-                continue
             try:
-                evidence.chains[fixture] = observe(fixture, reply, context.rng)
+                if not isinstance(reply, Declined):
+                    chains[fixture] = observe(fixture, reply, context.rng)
             except ImpossibleDrawError as error:
                 return Result(Verdict.FAIL, str(error), request=request)
-        fixtures = [fixture for fixture in fixtures if fixture.name not in declined]
-        if not fixtures:
-            return Result(Verdict.DECLINED, next(iter(declined.values())))
-        own = [evidence.chains[fixture] for fixture in fixtures]
+        fixtures = [fixture for fixture in fixtures if fixture not in declined]
+        own = [chains[fixture] for fixture in fixtures]
         share = 1 - last_stage * EARLY_SHARE if stage == last_stage else EARLY_SHARE
-        result = _judge_movement(own, requests, stage > 0) or _judge_means(
-            own, requests, context.level, share
-        )
+        result = _judge_movement(own, requests, stage > 0) or _judge_means(own, requests, context, share)
         if result.verdict is Verdict.FAIL:
-            # Imported here because it runs the mutants, which load Numba.
-            from kensan.validation.jtm.conformance.diagnosis import diagnose
-
-            evidence.found_wrong = True
-            evidence.mistakes = evidence.mistakes or diagnose(list(evidence.chains.values()))
-            if not evidence.mistakes and abs(result.effect_size or 1) < FAINT:
-                hint = "A bias this faint can come from a weak random generator, such as C's rand()."
-                result = replace(result, summary=f"{result.summary} {hint}")
-            return replace(result, mistakes=evidence.mistakes)
-    notes = (f"Declined the {name} corpus: {reason}" for name, reason in declined.items())
-    return replace(result, summary=" ".join([result.summary, *notes]))
+            return replace(_explained(result, own, chains, subject, context), unreached=tuple(unreached))
+    if shortening > 1:
+        unreached.append(
+            f"faint biases, as the chains were cut to 1/{shortening} to save time. Try a thorough run."
+        )
+    return replace(result, unreached=tuple(unreached))
 
 
-def _request(fixture: Fixture, stage: int, evidence: Evidence, rng: np.random.Generator) -> Request:
-    if stage == 0:
+@cache
+def _suited(fixture: Fixture, abilities: Abilities) -> Fixture:
+    if abilities.own_alpha and abilities.own_gamma and not abilities.bags:
+        return fixture
+    request = fixture.problem.request("")
+    request |= zip(PRIOR_NAMES, abilities.tied(*(request[name] for name in PRIOR_NAMES)), strict=True)
+    if abilities.bags:
+        request |= {side: list(map(sorted, request[side])) for side in ("words", "tags")}
+    return replace(fixture, problem=Problem.from_request(request))
+
+
+def _explained(
+    result: Result, own: list[Chain], chains: dict[Fixture, Chain], subject: Subject, context: Context
+) -> Result:
+    # Imported here because it compiles the mutants.
+    from kensan.validation.jtm.conformance.diagnosis import diagnose
+
+    subject.mistakes = subject.mistakes or diagnose(list(chains.values()))
+    if result.effect_size is None:
+        return replace(result, mistakes=subject.mistakes)
+    if not subject.mistakes and abs(result.effect_size) < FAINT:
+        hint = "A bias this faint can come from a weak random generator, such as C's rand()."
+        result = replace(result, summary=f"{result.summary} {hint}")
+    # Each corpus on its own, at the whole level: this only says where.
+    wrong = [c for c in own if c.usable() and JointTest(c.usable(), context.level).p_value < context.level]
+    where = [faulty_factor(map(_visited, wrong or own), context.rng)]
+    if len(wrong) == 1 < len(own):
+        only = wrong[0].fixture
+        where.append(f"It shows only on the {only.name} corpus, of {only.problem.n_topics} topics.")
+    return replace(result, mistakes=subject.mistakes, where=" ".join(filter(None, where)) or None)
+
+
+def _visited(chain: Chain) -> Sample:
+    seen, means = np.flatnonzero(chain.visits), chain.states
+    draws = means.batch_size * BATCHES / max(1, np.median(means.autocorrelation_time))
+    problem = chain.fixture.problem
+    return Sample(problem, state_space(problem).topics[seen], draws * chain.visits[seen])
+
+
+def _shortening(chains: Sequence[Chain], stage: int, subject: Subject, context: Context) -> int:
+    """The factor by which a slow program's chains are cut. Those that mix slowly need all their length."""
+    requests = [_request(chain.fixture, stage, chain, 1, np.random.default_rng(0)) for chain in chains]
+    seconds = subject.pace.seconds_for(requests, context.rounds) / (SHARE_OF_TIME * subject.pace.budget)
+    return next(n for n in (1, 2, 4, 8) if seconds <= n or n == 8) if all(c.mixes() for c in chains) else 1
+
+
+def _request(
+    fixture: Fixture, stage: int, before: Chain | None, shortening: int, rng: np.random.Generator
+) -> Request:
+    if before is None:
         return fixture.problem.sample_request(rng, burn_in=500, draws=FIRST_DRAWS, thin=3)
-    before = evidence.chains[fixture]
     thin = 5 if before.of_parameters else 2
-    draws = (fixture.sweeps if stage == 1 else fixture.thorough_sweeps) // thin // BATCHES * BATCHES
+    draws = (fixture.sweeps if stage == 1 else fixture.thorough_sweeps) // thin
+    draws = max(draws // shortening, min(draws, 2 * FIRST_DRAWS)) // BATCHES * BATCHES
     draws = min(draws, MAX_PARAMETER_DRAWS) if before.of_parameters else draws
     if not before.mixes() and fixture.sweeps < SHORT_RUN:
         thin *= 4
@@ -89,29 +148,39 @@ def _judge_movement(
     summary = f"The chain is frozen: nothing changed in {sweeps}."
     if most:
         summary = f"Part of the state is never redrawn: {part} did not change in {sweeps}."
-    return Result(Verdict.FAIL, summary, f"changes of {part}", observed=0, request=request)
+    where = (
+        f"Never redrawn there: {', '.join(name for name in chain.moves if name in chain.stuck)}."
+        if most
+        else None
+    )
+    return Result(Verdict.FAIL, summary, f"changes of {part}", observed=0, request=request, where=where)
 
 
 def _judge_means(
-    chains: Sequence[Chain], requests: dict[Fixture, Request], level: float, share: float
+    chains: Sequence[Chain], requests: dict[Fixture, Request], context: Context, share: float
 ) -> Result:
+    level, slack = context.level, context.relaxations.tolerate
     slow = [chain for chain in chains if not chain.mixes()]
     # A slow chain cannot pass, but in longer batches it can still be shown wrong.
     merges = {chain: 4 if chain in slow else 1 for chain in chains}
     groups = [(chain, means) for chain, n in merges.items() if chain.mixes(n) for means in chain.usable(n)]
     if not groups:
         return _too_slow(slow[0], requests)
-    test = JointTest([means for _, means in groups], level * share)
+    test = JointTest([means for _, means in groups], level * share, slack)
     p_value = min(1.0, test.p_value / share)
     if p_value < level:
         shown = _clearest(test)
         request = requests[groups[test.group[shown]][0].fixture]
         summary = "The draws do not follow the exact posterior."
-        return Result(Verdict.FAIL, summary, p_value=p_value, request=request, **test.findings(shown))
+        fields = test.findings(shown)
+        return Result(Verdict.FAIL, summary, p_value=p_value, request=request, hint=test.hint(), **fields)
     if slow:
         return _too_slow(slow[0], requests)
-    summary = f"{len(test.names)} quantities on {len(chains)} corpora match the exact posterior."
-    summary += _prior_errors(test)
+    if test.undecided is not None:
+        summary = f"The draws are biased, and the run is too short to show that it is by under {slack:g} sd."
+        return Result(Verdict.INCONCLUSIVE, summary, **test.findings(test.undecided))
+    summary = f"{len(test.names)} quantities on {len(chains)} corpora match the exact posterior"
+    summary += f" to within {slack:g} sd." if slack else f".{_prior_errors(test)}"
     return Result(Verdict.PASS, summary, p_value=p_value, detectable=test.reach(), **test.findings())
 
 

@@ -4,42 +4,42 @@ from functools import partial
 
 from kensan.validation.core.checks import Check
 from kensan.validation.jtm.conformance.calibration import check_calibration
-from kensan.validation.jtm.conformance.chains import Evidence
-from kensan.validation.jtm.conformance.fixtures import scalar_fixtures, vector_fixtures
+from kensan.validation.jtm.conformance.chains import Chain
+from kensan.validation.jtm.conformance.fixtures import Fixture, scalar_fixtures, vector_fixtures
 from kensan.validation.jtm.conformance.formulas import TASKS, check_formula
-from kensan.validation.jtm.conformance.long_documents import check_long_documents
+from kensan.validation.jtm.conformance.pace import BUDGETS, Pace
 from kensan.validation.jtm.conformance.posterior import check_posterior
-from kensan.validation.jtm.conformance.residuals import LARGE, MEDIUM, check_residuals
+from kensan.validation.jtm.conformance.reach.samplers import check_advance, check_reach
+from kensan.validation.jtm.conformance.schedule import check_schedule
+from kensan.validation.jtm.conformance.subject import Subject
 
 
 def checks(thorough: bool, tags: bool) -> list[Check]:
     """Checks for one run: they share what they see, so make new ones for the next."""
-    return sampling_checks(thorough, tags) + formula_checks(tags)
+    return sampling_checks(thorough, tags) + formula_checks(thorough, tags)
 
 
 def sampling_checks(thorough: bool, tags: bool, prefix: str = "") -> list[Check]:
-    prefix = prefix or f"{_model(tags)}.sample"
-    evidence = Evidence()
+    sample, subject = prefix or f"{_model(tags)}.sample", Subject(tags, Pace(BUDGETS[thorough]))
+    chains: dict[Fixture, Chain] = {}
+    on_tiny_corpora = partial(check_posterior, subject, chains)
     found = [
-        Check(
-            f"{prefix}.posterior",
-            partial(check_posterior, scalar_fixtures(tags), evidence),
-            6,
-            essential=True,
-        ),
-        Check(f"{prefix}.vector_priors", partial(check_posterior, vector_fixtures(tags), evidence), 1),
-        Check(f"{prefix}.residuals", partial(check_residuals, MEDIUM, tags, evidence), 1),
-        Check(f"{prefix}.long_documents", partial(check_long_documents, tags, evidence), 0.5),
+        Check(f"{sample}.posterior", partial(on_tiny_corpora, scalar_fixtures(tags)), 6, essential=True),
+        Check(f"{sample}.vector_priors", partial(on_tiny_corpora, vector_fixtures(tags)), 1),
+        Check(f"{prefix or _model(tags)}.advance", partial(check_advance, subject), 1),
+        Check(f"{sample}.reach", partial(check_reach, subject), 1),
+        Check(f"{sample}.schedule", partial(check_schedule, subject), 0.01),
     ]
-    if thorough:
-        found.append(Check(f"{prefix}.large_corpus", partial(check_residuals, LARGE, tags, evidence), 1))
-        found.append(Check(f"{prefix}.calibration", partial(check_calibration, tags), 1))
-    return found
+    return found + [Check(f"{sample}.calibration", partial(check_calibration, subject), 1)] * thorough
 
 
-def formula_checks(tags: bool) -> list[Check]:
+def formula_checks(thorough: bool, tags: bool) -> list[Check]:
+    pace = Pace(BUDGETS[thorough])
     return [
-        Check(task.replace("jtm", _model(tags)) + suffix, partial(check_formula, task, tags, vectors))
+        Check(
+            task.replace("jtm", _model(tags)) + suffix,
+            partial(check_formula, task, Subject(tags, pace), vectors),
+        )
         for task in TASKS
         for suffix, vectors in (("", False), (".vector_priors", True))
     ]

@@ -20,7 +20,9 @@ def deterministic_cases(tags: bool) -> list[dict[str, Any]]:
                 {
                     "request": request,
                     "reply": {name: value.tolist() for name, value in reply.items()},
-                    "tolerance": {name: tolerance(name, value).tolist() for name, value in reply.items()},
+                    "tolerance": {
+                        name: tolerance(request, name, value).tolist() for name, value in reply.items()
+                    },
                 }
             )
     return cases

@@ -15,8 +15,12 @@ from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 
 
-def _with_sampler(sample: Callable[[Request], dict[str, Any]], request: Request) -> dict[str, Any]:
-    return sample(request) if request["task"] == "jtm.sample" else right_answer(request)
+def _with_sampler(
+    sample: Callable[[Request], dict[str, Any]], advances: bool, request: Request
+) -> dict[str, Any]:
+    if request["task"] == "jtm.advance" and not advances:
+        return {"unsupported": "it only samples"}
+    return sample(request) if "seed" in request else right_answer(request)
 
 
 def _sample_counts(request: Request) -> dict[str, Any]:
@@ -25,16 +29,20 @@ def _sample_counts(request: Request) -> dict[str, Any]:
 
 
 def _control(
-    name: str, description: str, sample: Callable[[Request], dict[str, Any]], **flags: bool
+    name: str,
+    description: str,
+    sample: Callable[[Request], dict[str, Any]],
+    advances: bool = True,
+    **flags: bool,
 ) -> Variant:
-    return Variant(name, description, partial(_with_sampler, sample), **flags)
+    return Variant(name, description, partial(_with_sampler, sample, advances), **flags)
 
 
 MUTANTS = STEP_MUTANTS + PRIOR_MUTANTS + SCALE_MUTANTS + FORMULA_MUTANTS
 
 CONTROLS = (
     _control("plain", "collapsed Gibbs, token by token", partial(with_switches, {})),
-    _control("random-scan", "tokens visited at random", partial(with_switches, {"random_scan": True})),
+    _control("random-scan", "tokens visited at random", partial(with_switches, {"random_scan": True}), False),
     _control(
         "length-kept",
         "the document-length denominator kept",
@@ -45,11 +53,13 @@ CONTROLS = (
         "priors folded into the count tables",
         partial(with_switches, {"priors_in_tables": True}),
     ),
-    _control("counts", "collapsed Gibbs, replying with counts", _sample_counts),
+    _control("counts", "collapsed Gibbs, replying with counts", _sample_counts, False),
     _control("partially-collapsed", "phi and psi drawn, theta collapsed", partial(sample_gibbs, True, False)),
-    _control("uncollapsed", "theta, phi and psi drawn", partial(sample_gibbs, False, False)),
-    _control("parameters", "uncollapsed, replying with the parameters", partial(sample_gibbs, False, True)),
-    _control("nuts", "NUTS on theta, phi and psi", sample_nuts, slow=True),
+    _control("uncollapsed", "theta, phi and psi drawn", partial(sample_gibbs, False, False), False),
+    _control(
+        "parameters", "uncollapsed, replying with the parameters", partial(sample_gibbs, False, True), False
+    ),
+    _control("nuts", "NUTS on theta, phi and psi", sample_nuts, False, slow=True),
     _control(
         "lazy",
         "one sweep in 300 is carried out",

@@ -35,7 +35,7 @@ class _State:
 
 
 def _answer(task: str, change: Callable[[_State], dict[str, Any]], request: Request) -> dict[str, Any]:
-    if request["task"] == "jtm.sample":
+    if "seed" in request:
         # Imported here so that diagnosing a formula does not load Numba.
         from kensan.validation.jtm.mutants.gibbs import Sampler
 

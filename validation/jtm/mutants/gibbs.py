@@ -54,39 +54,47 @@ class Sampler(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> Self:
         order = np.argsort(problem.documents, kind="stable")
-        beta = np.broadcast_to(problem.priors.beta, problem.corpus.words.n_types)
-        gamma = np.broadcast_to(problem.priors.gamma, problem.corpus.tags.n_types)
         return cls(
             problem.documents[order],
             problem.types[order],
             problem.is_tag[order].astype(np.int64),
             np.ones(len(order), np.bool_),
             np.full(problem.n_topics, problem.priors.alpha, np.float64),
-            np.concatenate([beta, gamma]),
-            np.array([beta.sum(), gamma.sum()]),
-            len(beta),
+            problem.type_priors,
+            problem.total_priors,
+            problem.corpus.words.n_types,
         )
 
     def sample(self, request: Request) -> dict[str, Any]:
-        rng = np.random.default_rng(request["seed"])
-        return self.reply(_run(self, rng, request["burn_in"], request["draws"], request["thin"]))
+        return self.reply(request, _run(self, *self.schedule(request)))
 
-    def reply(self, draws: NDArray[np.int32]) -> dict[str, Any]:
-        streams = (draws.compress(self.streams == stream, axis=1) for stream in range(2))
+    def schedule(self, request: Request) -> tuple[np.random.Generator, NDArray[np.int32], int, int, int]:
+        """To sample or to advance: the generator, the start, the burn-in, the draws and the thinning."""
+        rng = np.random.default_rng(request["seed"])
+        start = (rng.random(len(self.types)) * len(self.alpha)).astype(np.int32)
+        if request["task"] == "jtm.sample":
+            return rng, start, request["burn_in"], request["draws"], request["thin"]
+        start[self.streams == 0], start[self.streams == 1] = request["word_topics"], request["tag_topics"]
+        return rng, start, 0, 1, request["sweeps"]
+
+    def reply(self, request: Request, draws: NDArray[np.int32]) -> dict[str, Any]:
+        draws = draws if request["task"] == "jtm.sample" else draws[0]
+        streams = (draws.compress(self.streams == stream, axis=-1) for stream in range(2))
         return dict(zip(("word_topics", "tag_topics"), streams, strict=True))
 
 
 @jit(cache=True, error_model="numpy")
-def _run(s: Sampler, rng: np.random.Generator, burn_in: int, n_draws: int, thin: int) -> NDArray[np.int32]:
+def _run(
+    s: Sampler, rng: np.random.Generator, topics: NDArray[np.int32], burn_in: int, n_draws: int, thin: int
+) -> NDArray[np.int32]:
     n_tokens, n_topics, n_documents = len(s.types), len(s.alpha), s.documents[-1] + 1
     # The three tables, one below the other. `rows[i]` are token i's, and `counted[i]` its topic in each.
     first_type, first_total = 2 * n_documents, 2 * n_documents + len(s.type_prior)
     counts, lengths = np.zeros((first_total + 2, n_topics)), np.zeros(n_documents)
     rows, counted = np.empty((n_tokens, 3), np.uint64), np.empty((n_tokens, 3), np.uint64)
-    topics = np.empty(n_tokens, np.int32)
     for i in range(n_tokens):
         rows[i, 0], rows[i, 1] = 2 * s.documents[i] + s.streams[i], first_type + s.types[i]
-        rows[i, 2], topics[i] = first_total + s.streams[i], int(rng.random() * n_topics)
+        rows[i, 2] = first_total + s.streams[i]
         lengths[s.documents[i]] += 1
         for table in range(3):
             counted[i, table] = topics[i]

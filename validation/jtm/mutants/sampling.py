@@ -9,22 +9,18 @@ import numpy as np
 from kensan.inputs.priors import PRIOR_NAMES
 from kensan.validation.core.variants import Variant
 from kensan.validation.jtm.mutants import gibbs
-from kensan.validation.jtm.mutants.descriptions import (
-    COUNT_OVERFLOWS,
-    DOCUMENTS_CUT_SHORT,
-    REUSED_IN_SWEEP,
-    STALE_FOR_WORKER,
-)
 from kensan.validation.jtm.mutants.gibbs import ALL_TABLES, DOCUMENTS, TOTALS, TYPES, Sampler
 from kensan.validation.jtm.oracle import right_answer
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 
+STALE_FOR_WORKER = "each worker kept its own copy of the topics' counts for a sweep"
+
 type Switches = Callable[[Sampler], dict[str, Any]] | dict[str, Any]
 
 
 def with_switches(switches: Switches, request: Request) -> dict[str, Any]:
-    if request["task"] != "jtm.sample":
+    if "seed" not in request:
         return right_answer(request)
     sampler = Sampler.of(Problem.from_request(request))
     return sampler._replace(**(switches(sampler) if callable(switches) else switches)).sample(request)
@@ -35,7 +31,7 @@ def mis_scaled(prior: str, factor: float) -> str:
 
 
 def _with_prior_scaled(prior: str, factor: float, request: Request) -> dict[str, Any]:
-    scale = factor if request["task"] == "jtm.sample" else 1
+    scale = factor if "seed" in request else 1
     return with_switches({}, request | {prior: np.multiply(request[prior], scale).tolist()})
 
 
@@ -180,9 +176,17 @@ PRIOR_MUTANTS = tuple(
 )
 
 SCALE_MUTANTS = (
-    Variant("long-documents-cut", DOCUMENTS_CUT_SHORT, partial(with_switches, _first_256_tokens)),
+    Variant(
+        "long-documents-cut",
+        "only the start of a long document were redrawn",
+        partial(with_switches, _first_256_tokens),
+    ),
     *(
-        Variant(f"{name}-in-a-byte", COUNT_OVERFLOWS, partial(with_switches, {"in_a_byte": table}))
+        Variant(
+            f"{name}-in-a-byte",
+            "a count overflowed its integer type",
+            partial(with_switches, {"in_a_byte": table}),
+        )
         for name, table in (("documents", DOCUMENTS), ("types", TYPES), ("totals", TOTALS))
     ),
     Variant(
@@ -192,12 +196,10 @@ SCALE_MUTANTS = (
             with_switches,
             lambda s: _stale(TYPES | TOTALS, gibbs.AFTER_OTHER_WORKER) if len(s.types) > 10_000 else {},
         ),
-        needs_thorough=True,
     ),
     Variant(
         "large-pool",
-        REUSED_IN_SWEEP,
+        "a sweep reused a fixed pool of uniform numbers",
         partial(with_switches, {"pool_size": 2**17, "pool_refilled": True}),
-        needs_thorough=True,
     ),
 )

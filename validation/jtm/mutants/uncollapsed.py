@@ -32,12 +32,7 @@ class _Layout:
             theta[s.documents],
             np.ascontiguousarray(np.hstack([phi, psi]).T[s.types]),
         )
-        self.schedule = (
-            np.random.default_rng(request["seed"]),
-            request["burn_in"],
-            request["draws"],
-            request["thin"],
-        )
+        self.schedule = s.schedule(request)
 
     def split(self, vectors: NDArray[Any]) -> list[NDArray[Any]]:
         parts = np.split(vectors, self.ends[:-1], axis=-1)
@@ -51,12 +46,13 @@ def sample_gibbs(collapse_theta: bool, as_parameters: bool, request: Request) ->
     topics, parameters = _gibbs(*layout.arrays, collapse_theta, as_parameters, *layout.schedule)
     if as_parameters:
         return dict(zip(Parameters._fields, layout.split(parameters), strict=True))
-    return layout.sampler.reply(topics)
+    return layout.sampler.reply(request, topics)
 
 
 def sample_nuts(request: Request) -> dict[str, Any]:
     layout = _Layout(request)
-    return dict(zip(Parameters._fields, layout.split(_nuts(*layout.arrays, *layout.schedule)), strict=True))
+    rng, _, *lengths = layout.schedule
+    return dict(zip(Parameters._fields, layout.split(_nuts(*layout.arrays, rng, *lengths)), strict=True))
 
 
 @jit(cache=True)
@@ -76,15 +72,16 @@ def _gibbs(
     collapse_theta: bool,
     keep_parameters: bool,
     rng: np.random.Generator,
+    topics: NDArray[np.int32],
     burn_in: int,
     n_draws: int,
     thin: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     """Draw the parameters given the assignments, then the assignments given the parameters."""
     n_tokens, n_topics = theta_at.shape
-    topics, shape = np.empty(n_tokens, np.int32), prior.copy()
+    shape = prior.copy()
     for i in range(n_tokens):
-        k = topics[i] = int(rng.random() * n_topics)
+        k = topics[i]
         shape[theta_at[i, k]] += 1
         shape[phi_at[i, k]] += 1
     values, cumulative = np.empty(len(prior)), np.empty(n_topics)
@@ -93,7 +90,7 @@ def _gibbs(
     kept_values = np.empty((n_draws, len(prior) * keep_parameters))
     for sweep in range(-burn_in, n_draws * thin):
         for j in range(len(prior)):
-            values[j] = rng.standard_gamma(shape[j])
+            values[j] = max(rng.standard_gamma(shape[j]), 1e-150)
         _normalise(values, rows)
         for i in range(n_tokens):
             shape[theta_at[i, topics[i]]] -= 1

@@ -1,0 +1,267 @@
+"""A sampler along every axis: exactly from a posterior draw, or from its own start where it soon settles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kensan.reference.jtm.collapsed import Counts
+from kensan.validation.core.checks import Asking, Context, Dialogue
+from kensan.validation.core.results import Result, Verdict
+from kensan.validation.jtm.conformance.factors import Sample, faulty_factor
+from kensan.validation.jtm.conformance.fixtures import make_problem
+from kensan.validation.jtm.conformance.forms import Draws, ImpossibleDrawError, counts_of, topics_of
+from kensan.validation.jtm.conformance.pace import work
+from kensan.validation.jtm.conformance.reach import movement
+from kensan.validation.jtm.conformance.reach.axes import ORDINARY, Case, all_cases
+from kensan.validation.jtm.conformance.reach.bets import Bet
+from kensan.validation.jtm.conformance.reach.designs import Trial, simulate
+from kensan.validation.jtm.conformance.reach.survey import Attempt, Survey, listed, resent
+from kensan.validation.jtm.conformance.reach.urn import bet_on_counts, bet_on_topics
+from kensan.validation.jtm.conformance.subject import Subject
+from kensan.validation.jtm.problem import Problem
+from kensan.validation.protocol.messages import Declined, Request
+
+#: From this many tokens, a corpus is there for faults so gross that a few sweeps show them.
+GIANT = 100_000
+#: A bias is put down to a slow start if a run eight times as long leaves under this share of it.
+LASTING = 0.5
+#: What the longer runs that confirm a suspicion may take, on top of the budget.
+CONFIRMING_SECONDS = 30.0
+#: The problems from which the faulty factor is told.
+_POOLED = 8
+_NO_ADVANCE = (
+    "lifelike corpora, with long documents and small priors, where a chain from its own start may never "
+    "settle. Answer jtm.advance, and they are tested exactly."
+)
+_COUNTS_ONLY = (
+    "how documents and types interact in large corpora, which counts do not show. Reply with topics."
+)
+
+
+@dataclass
+class _Finding:
+    #: The topics by draw, if the reply has or implies them.
+    states: NDArray[np.int64] | None = None
+    bet: Bet | None = None
+    still: movement.Still | None = None
+    impossible: str | None = None
+
+
+type _Attempt = Attempt[_Finding]
+
+
+def check_advance(subject: Subject, context: Context) -> Dialogue:
+    probe = make_problem([[0, 1], [1, 2]], [[0], [1]] if subject.tags else None, 2, (0.5, 0.5, 0.5))
+    start = {"word_topics": [0, 0, 1, 1], "tag_topics": [0, 1] * subject.tags}
+    (reply,) = yield [probe.request("jtm.advance", **start, seed=1, sweeps=1)]
+    if isinstance(reply, Declined):
+        return Result(Verdict.DECLINED, reply.reason)
+    subject.advances = True
+    return (yield from _Examination(subject, context, all_cases(context.thorough), advancing=True).run(0.3))
+
+
+def check_reach(subject: Subject, context: Context) -> Dialogue:
+    yield from subject.meet(context.rng)
+    cases = [case for case in all_cases(context.thorough) if case.design.settles]
+    notes = [_NO_ADVANCE, *[_COUNTS_ONLY] * (subject.abilities.form == "doc_topic")]
+    if subject.advances:
+        # What remains to be tried is the start and the recording of draws.
+        cases, notes = [c for c in cases if _size(c) < GIANT and c.design.n_topics < 1000], []
+    examination = _Examination(subject, context, cases, advancing=False)
+    return (yield from examination.run(0.1 if subject.advances else 0.4, *notes))
+
+
+def _size(case: Case) -> int:
+    return case.design.n_filled * sum(case.design.lengths)
+
+
+class _Examination:
+    def __init__(self, subject: Subject, context: Context, cases: list[Case], advancing: bool) -> None:
+        self.subject, self.context, self.cases, self.advancing = subject, context, cases, advancing
+        #: The evidence at which one problem fails. Movement is given the other half of the level.
+        self.threshold = np.log(2 * len(cases) / context.level)
+        self.survey = Survey(subject, context, self._pose, self._judge)
+        self.unsettled: list[_Attempt] = []
+
+    def run(self, share: float, *notes: str) -> Dialogue:
+        survey = self.survey
+        suited = [
+            c for c in self.cases if self.advancing or c.design.suited_to(self.subject.abilities).settles
+        ]
+        yield from survey.run(suited, share)
+        if not survey.answered:
+            replies = [attempt.reply for attempt in survey.declined if isinstance(attempt.reply, Declined)]
+            return Result(Verdict.DECLINED, replies[0].reason if replies else "no problem suits the program")
+        shown = yield from self._confirm()
+        unreached = (*notes, *survey.unreached())
+        if self.unsettled and not shown:
+            unreached += (f"{listed(self.unsettled)}: the chain moves too little there to be judged.",)
+        if shown:
+            return self._failed(shown, (yield from survey.locate()), unreached)
+        if self._stuck_without_cause():
+            summary = f"The chain moves too little to be judged, with {listed(self.unsettled)}."
+            return Result(
+                Verdict.INCONCLUSIVE, summary, request=self.unsettled[0].request, unreached=unreached
+            )
+        judged = [a for a in survey.answered if a.finding and a.finding.bet and a not in self.unsettled]
+        summary = f"On {len(judged)} simulated corpora along every axis, the topics follow the model's urn."
+        figures = self._figures(max(judged, key=_evidence)) if judged else {}
+        return Result(Verdict.PASS, summary, p_value=figures.get("p_value"), unreached=unreached)
+
+    def _pose(self, case: Case) -> tuple[Trial, Request]:
+        subject, rng, giant = self.subject, self.context.rng, _size(case) >= GIANT
+        trial = simulate(case.design.suited_to(subject.abilities), subject.tags, subject.abilities, rng)
+        longer = 3 if self.context.thorough else 1
+        if self.advancing:
+            seed, sweeps = int(rng.integers(1, 2**31)), (5 if giant else 10) * longer
+            return trial, trial.problem.request("jtm.advance", **trial.flat_topics, seed=seed, sweeps=sweeps)
+        draws = 1 if subject.abilities.form != "word_topics" else 2 if giant else 11
+        return trial, trial.problem.sample_request(rng, (16 if giant else 30) * longer - 2 * draws, draws, 2)
+
+    def _judge(self, attempt: _Attempt) -> None:
+        trial, slack, rng = attempt.trial, self.context.relaxations.tolerate, self.context.rng
+        problem, finding, reply = trial.problem, _Finding(), _draws(attempt)
+        attempt.finding, last = finding, {name: draws[-1:] for name, draws in reply.items()}
+        try:
+            if "doc_topic" in reply:
+                tables = Counts(*(table[-1] for table in counts_of(problem, reply, rng)))
+                finding.bet = bet_on_counts(problem, tables, slack, rng)
+            else:
+                finding.states = topics_of(problem, reply if "word_topics" in reply else last, rng)
+                with_tags = "psi" in reply or "word_topics" in reply
+                finding.bet = bet_on_topics(trial, finding.states[-1], slack, with_tags)
+        except ImpossibleDrawError as error:
+            finding.impossible = str(error)
+        if "word_topics" in reply and finding.states is not None:
+            finding.still = movement.find_still(problem, finding.states)
+            if attempt.case is ORDINARY:
+                self.subject.lively |= movement.is_lively(problem, finding.states)
+        attempt.wrong = bool(finding.impossible or finding.still or _evidence(attempt) > self.threshold)
+
+    def _confirm(self) -> Asking[_Attempt | None]:
+        """An attempt that is surely wrong, if any. A slow chain can look wrong, so it gets a longer run."""
+        suspects = self.survey.wrong
+        sure = [a for a in suspects if not a.finding or a.finding.impossible or self._is_biased_for_sure(a)]
+        if sure:
+            return next((a for a in sure if a.finding), sure[0])
+        for count in (3, len(suspects)):
+            again = {resent(suspect, **self._longer(suspect)): suspect for suspect in suspects}
+            chosen = self.survey.affordable(list(again), CONFIRMING_SECONDS)[:count]
+            # The cheapest suspect is always followed up: a verdict is worth the wait.
+            chosen = chosen or sorted(again, key=lambda attempt: work(attempt.request)[0])[: int(count == 3)]
+            if not chosen:
+                break
+            for attempt in (yield from self.survey.ask(chosen)):
+                if self._bears_out(again[attempt], attempt):
+                    return attempt
+                again[attempt].wrong = False
+            suspects = self.survey.wrong
+        self.unsettled += suspects
+        return None
+
+    def _is_biased_for_sure(self, attempt: _Attempt) -> bool:
+        return self.advancing and _evidence(attempt) > self.threshold
+
+    def _longer(self, attempt: _Attempt) -> dict[str, int]:
+        """Long enough, too, that even blind proposals of topics would move a still group 30 times."""
+        request, still = attempt.request, attempt.finding and attempt.finding.still
+        sweeps = 8 * request.get("sweeps", request.get("burn_in", 0) + 2 * request.get("draws", 0))
+        sweeps = max(sweeps, int(30 * request["n_topics"] / still.moves)) if still else sweeps
+        seed = int(self.context.rng.integers(1, 2**31))
+        if self.advancing:
+            return {"seed": seed, "sweeps": sweeps}
+        draws = 12 if self.subject.abilities.form == "word_topics" else 4
+        return {"seed": seed, "burn_in": sweeps // 4, "draws": draws, "thin": -(-3 * sweeps // (4 * draws))}
+
+    def _bears_out(self, first: _Attempt, second: _Attempt) -> bool:
+        before, after, problem = first.finding, second.finding, first.trial.problem
+        if not before or not after or after.impossible or self._is_biased_for_sure(second):
+            return True
+        if (
+            before.still
+            and after.states is not None
+            and self._stays_still(problem, before.still, after.states)
+        ):
+            after.still = before.still
+            return True
+        if before.still and after.still:
+            self.unsettled.append(second)
+        after.still = None
+        if before.bet and after.bet and after.bet.evidence > self.threshold:
+            lasting = abs(after.bet.surplus) > LASTING * abs(before.bet.surplus) and _evidence(first) > 0
+            if lasting and 2 * movement.stuck_tokens(problem, _draws(second)) < abs(after.bet.surplus):
+                return True
+            self.unsettled.append(second if lasting else first)
+        return False
+
+    def _stays_still(self, problem: Problem, still: movement.Still, states: NDArray[np.int64]) -> bool:
+        """It is no slowness if the other tokens are lively or, where none moves, an ordinary corpus is."""
+        if (states[:, still.tokens] != states[0, still.tokens]).any():
+            return False
+        if movement.weigh(problem, states, "", still.tokens).surprise < movement.SURPRISING:
+            return False
+        if len(still.tokens) < states.shape[1]:
+            return movement.is_lively(problem, states, but=still.tokens)
+        return self.subject.lively
+
+    def _stuck_without_cause(self) -> bool:
+        """Small priors rightly hold a chain in place, and so can a step size that suits other problems."""
+        lasting = [a for a in self.unsettled if a not in self.survey.answered]
+        return self.subject.abilities.form != "theta" and any(
+            min(a.case.design.priors) >= 0.3 for a in lasting
+        )
+
+    def _failed(self, shown: _Attempt, size: str, unreached: tuple[str, ...]) -> Result:
+        wrong, finding = self.survey.wrong, shown.finding or _Finding()
+        summary = f"Wrong on {len(wrong)} of {len(self.survey.answered)} simulated corpora ({listed(wrong)})."
+        fields: dict[str, Any] = {}
+        place = finding.impossible
+        if finding.still:
+            place = f"With {shown.case.name}, {finding.still.description} are never redrawn."
+        elif finding.bet:
+            fields = self._figures(shown)
+            if not self.context.relaxations.tolerate and abs(fields["effect_size"]) < 0.5:
+                fields["hint"] = "An approximate sampler can be allowed a bias with --tolerate SD."
+            if not finding.bet.quantity.startswith("share"):
+                place = f"There is a {finding.bet.quantity}."
+            elif finding.states is not None:
+                seen = [(a.trial.problem, a.finding.states) for a in wrong[:_POOLED] if a.finding]
+                samples = [Sample(problem, z[-1:], np.ones(1)) for problem, z in seen if z is not None]
+                place = faulty_factor(samples, self.context.rng)
+        where = " ".join(filter(None, [place, size]))
+        # Tiny corpora speak for an ordinary one, but a fault that begins further out is another.
+        mistakes = self.subject.mistakes if any(a.case is ORDINARY for a in wrong) else None
+        return Result(
+            Verdict.FAIL,
+            summary,
+            request=shown.request,
+            where=where,
+            mistakes=mistakes,
+            unreached=unreached,
+            **fields,
+        )
+
+    def _figures(self, attempt: _Attempt) -> dict[str, Any]:
+        assert attempt.finding and attempt.finding.bet
+        bet = attempt.finding.bet
+        return {
+            "quantity": f"{bet.quantity}, with {attempt.case.name}",
+            "expected": bet.expected,
+            "observed": bet.observed,
+            "effect_size": (bet.observed - bet.expected) / bet.sd,
+            "p_value": float(np.exp(min(0, np.log(2 * len(self.cases)) - bet.evidence))),
+        }
+
+
+def _draws(attempt: _Attempt) -> Draws:
+    """An advance is two draws: its start and its end."""
+    assert isinstance(attempt.reply, dict)
+    if attempt.request["task"] == "jtm.sample":
+        return attempt.reply
+    return {name: np.array([attempt.request[name], end], np.int64) for name, end in attempt.reply.items()}
+
+
+def _evidence(attempt: _Attempt) -> float:
+    return attempt.finding.bet.evidence if attempt.finding and attempt.finding.bet else -np.inf
