@@ -8,6 +8,7 @@ from itertools import islice
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kensan.inputs.errors import InputError
 from kensan.validation.core.checks import Check, Context, Dialogue, Round
@@ -58,6 +59,7 @@ def run_checks(
     dialogues = {check: _start(check, levels[check], settings, rounds) for check in checks}
     replies: dict[Check, list[Reply] | None] = dict.fromkeys(checks)
     breakages = _Breakages()
+    clock = _Clock()
     while replies:
         batches = {}
         for check, reply in replies.items():
@@ -66,12 +68,12 @@ def run_checks(
             except StopIteration as end:
                 result = breakages.added_to(end.value, check)
                 yield replace(result, name=check.name, level=levels[check], essential=check.essential)
-        requests, start = [request for batch in batches.values() for request in batch], time.perf_counter()
-        answers = implementation(requests) if requests else []
+        requests = [request for batch in batches.values() for request in batch]
+        answers, seconds = clock.timed(implementation, requests)
         worked_on = [
             r for r, answer in zip(requests, answers, strict=True) if not isinstance(answer, Declined)
         ]
-        rounds.append(Round(worked_on, time.perf_counter() - start))
+        rounds.append(Round(worked_on, seconds))
         unread = iter(answers)
         replies = {check: list(islice(unread, len(batch))) for check, batch in batches.items()}
         for check, batch in batches.items():
@@ -84,6 +86,28 @@ def _start(check: Check, level: float, settings: Settings, rounds: list[Round]) 
     rng = np.random.default_rng([settings.seed, zlib.crc32(check.name.encode())])
     outcome = check.run(Context(rng, level, settings.thorough, settings.relaxations, rounds))
     return outcome if isinstance(outcome, Result) else (yield from outcome)
+
+
+class _Clock:
+    """Times a program as if the machine were idle, so that a busy one does not shrink the checks.
+
+    How busy it is shows between the rounds, in the share of the time for which Kensan itself has a core.
+    """
+
+    def __init__(self) -> None:
+        self._own, self._since = np.zeros(2), self._now()
+
+    def timed(self, implementation: Implementation, requests: list[Request]) -> tuple[list[Reply], float]:
+        start = self._now()
+        self._own += start - self._since
+        answers = implementation(requests) if requests else []
+        self._since = self._now()
+        working, passing = self._own + 0.01
+        return answers, (self._since - start)[1] * min(working / passing, 1)
+
+    @staticmethod
+    def _now() -> NDArray[np.float64]:
+        return np.array([time.process_time(), time.perf_counter()])
 
 
 class _Breakages:

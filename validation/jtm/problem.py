@@ -61,6 +61,11 @@ class Problem:
     def is_tag(self) -> NDArray[np.bool_]:
         return self.types >= self.corpus.words.n_types
 
+    @property
+    def n_cells(self) -> int:
+        """Of the three tables together."""
+        return self.n_topics * (self.corpus.n_documents + len(self.type_priors))
+
     @cached_property
     def type_priors(self) -> NDArray[np.float64]:
         """Beta for each word type, then gamma for each tag type."""

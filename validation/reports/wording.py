@@ -74,7 +74,7 @@ def troubles(report: Findings) -> list[tuple[Result, list[tuple[str, str]]]]:
         cause = result.mistakes[0] if result.mistakes else result.where or result.summary
         groups.setdefault(cause, []).append(result)
     return [
-        (first, facts(first) + [("likewise", ", ".join(other.name for other in alike))] * bool(alike))
+        (first, facts(first) + [("also fails", ", ".join(other.name for other in alike))] * bool(alike))
         for first, *alike in groups.values()
     ]
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from kensan.validation import Verdict, check
+from kensan import validation
+from kensan.validation import Verdict
 from kensan.validation.core.batch_means import BATCHES, JointTest, Means
 from kensan.validation.engine import Settings, run_checks
+from kensan.validation.jtm.conformance import formulas
 from kensan.validation.jtm.conformance.chains import observe
 from kensan.validation.jtm.conformance.fixtures import scalar_fixtures, vector_fixtures
 from kensan.validation.jtm.conformance.states import state_space
@@ -20,6 +22,15 @@ from kensan.validation.protocol.callables import in_process
 
 VARIANTS = {variant.name: variant for variant in MUTANTS + CONTROLS}
 plain = VARIANTS["plain"].answer
+
+
+@pytest.fixture(autouse=True)
+def on_tiny_corpora(monkeypatch):
+    """The checks at scale have tests of their own."""
+    monkeypatch.setattr(formulas, "all_cases", lambda thorough: [])
+
+
+check = partial(validation.check, skip=["advance", "reach"])
 
 
 def run_one(name, answer):
@@ -120,18 +131,12 @@ def test_batch_means_keep_their_level_on_correlated_draws():
     assert abs(alarms - runs * level) < 3.3 * np.sqrt(runs * level * (1 - level))  # wrong 1 time in 1,000
 
 
-def test_the_large_corpus_of_a_request_is_within_reach_of_a_dense_count_matrix():
-    sizes = []
-    run_one(
-        "large_corpus", lambda r: sizes.append(len(r["words"]) * r["n_word_types"]) or {"unsupported": "no"}
-    )
-    assert 10**6 < max(sizes) < 10**8
-
-
 @pytest.mark.thorough
-@pytest.mark.parametrize("name", ["large-pool", "stale-worker-at-scale"])
-def test_a_mistake_that_shows_only_at_scale_is_caught_there(name):
-    assert run_one("large_corpus", VARIANTS[name].answer).mistakes == (VARIANTS[name].description,)
+@pytest.mark.parametrize(
+    ("name", "where"), [("large-pool", "131,072 apart"), ("stale-worker-at-scale", "words in all")]
+)
+def test_a_mistake_that_shows_only_at_scale_is_caught_there(name, where):
+    assert where in validation.check("jtm", sample=VARIANTS[name].answer)["jtm.sample.reach"].where
 
 
 @pytest.mark.parametrize(("name", "verdict"), [("parameters", "pass"), ("token-not-removed", "fail")])

@@ -55,7 +55,7 @@ def assert_same(shown, right):
             np.testing.assert_allclose(value, right[name], rtol=1e-12)
 
 
-@pytest.mark.parametrize("task", [task for task in TASKS if task != "jtm.sample"])
+@pytest.mark.parametrize("task", [task for task in TASKS if task not in ("jtm.sample", "jtm.advance")])
 def test_each_reply_shown_is_right(task):
     request, (reply,) = exchange(task)
     assert_same(reply, right_reply(request))

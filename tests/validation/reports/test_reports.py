@@ -121,7 +121,7 @@ def test_junit_has_a_case_for_each_check():
 
 def test_text_stays_text(capsys, monkeypatch):
     result = replace(
-        FAILED, summary=HOSTILE, name=HOSTILE, quantity=HOSTILE, evidence=comparison(HOSTILE[25:])
+        FAILED, summary=HOSTILE, name=HOSTILE, quantity=HOSTILE, evidence=comparison(HOSTILE[25:], "other")
     )
     report = report_of(result, replace(DECLINED, summary=HOSTILE), title=HOSTILE)
     monkeypatch.setenv("FORCE_COLOR", "1")
@@ -142,7 +142,7 @@ def test_text_stays_text(capsys, monkeypatch):
 def test_the_page_needs_no_other_file():
     page = Page(to_html(report_of(PASSED, FAILED)))
     links = [value for _, found in page.tags for name, value in found.items() if name in ("src", "href")]
-    assert [link[:5] for link in links] == ["#tags", "#word", "data:"]
+    assert [link[:5] for link in links] == ["data:"]
 
 
 def test_a_comparison_shows_the_worst_quantities_first():

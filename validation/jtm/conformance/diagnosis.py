@@ -22,7 +22,7 @@ from kensan.validation.jtm.conformance.states import state_space
 from kensan.validation.jtm.mutants.sampling import STEP_MUTANTS, mis_scaled
 
 #: A mistake explains a failure if it leaves at most this share of the squared deviation.
-UNEXPLAINED = 0.15
+UNEXPLAINED = 0.03
 #: And it must account for this much, five standard errors squared: there are many mistakes to choose from.
 DECISIVE = 25
 LOG_FACTORS = np.linspace(-2.5, 2.5, 1001)

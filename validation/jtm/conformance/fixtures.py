@@ -69,4 +69,8 @@ def vector_fixtures(tags: bool) -> tuple[Fixture, ...]:
     alpha = make_problem([[0, 1, 0], [2, 1]], [[0], [1]] if tags else None, 3, ([0.6, 1.9, 1.1], 0.7, 1.3))
     priors = ([1.4, 0.7], [0.5, 2.1, 0.9, 1.5], [1.6, 0.5, 2.4])
     every = make_problem([[0, 1, 0], [], [2, 0]], [[1], [1, 0], [1]] if tags else None, 2, priors, (1, 1))
-    return Fixture("vector-alpha", alpha, 20_000, 200_000), Fixture("vector-prior", every, 20_000, 200_000)
+    spread = make_problem(
+        [[0, 1], [0]], [[], [0]] if tags else None, 7, ([0.5, 2.9, 0.6, 1.4, 4.1, 0.8, 1.9], 0.6, 0.9)
+    )
+    problems = {"vector-alpha": alpha, "vector-prior": every, "uneven-alpha": spread}
+    return tuple(Fixture(name, problem, 20_000, 200_000) for name, problem in problems.items())

@@ -25,7 +25,7 @@ TASKS = ("jtm.log_joint", "jtm.estimates", "jtm.update_priors")
 #: Room for the usual series for lgamma and digamma, and six printed digits.
 RELATIVE_TOLERANCE = 1e-5
 #: In single precision a difference of digammas loses digits, and a long sum more.
-SINGLE_TOLERANCE, SINGLE_MAX_TERMS = 2e-3, 50_000
+SINGLE_TOLERANCE, SINGLE_MAX_TERMS, SINGLE_MAX_PRIOR = 2e-3, 50_000, 1000
 #: Documents, the longest of them, topics, and the range of the priors. The first can be done by hand.
 _SHAPES = (
     (2, 3, 2, (0.3, 2)),
@@ -37,6 +37,7 @@ _SHAPES = (
     (3, 4, 21, (0.05, 1)),
     (30, 15, 6, (0.01, 1)),
     (4, 900, 2, (0.1, 3)),
+    (5, 9, 3, (2e4, 1e5)),
 )
 _SINGLE_HINT = "These errors are within single precision, for which there is --precision float32."
 _TABLES = {
@@ -150,7 +151,7 @@ def _trial(case: Case, tags: bool, abilities: Abilities) -> Trial:
 
 def _terms(case: Case, subject: Subject) -> int:
     problem = _trial(case, subject.tags, subject.abilities).problem
-    return max(len(problem.types), problem.n_topics * (problem.corpus.n_documents + len(problem.type_priors)))
+    return max(len(problem.types), problem.n_cells)
 
 
 def _pose(task: str, subject: Subject, case: Case) -> tuple[Trial, Request]:
@@ -165,6 +166,8 @@ def _judge(single: bool, attempt: Attempt[Gap]) -> None:
 
 
 def tolerance(request: Request, name: str, right: NDArray[np.float64], single: bool = False) -> Any:
+    if single and name in PRIOR_NAMES and np.max(request[name]) > SINGLE_MAX_PRIOR:
+        return np.inf
     if name != "value":
         # An estimate may be printed with nine decimals, but a prior must not fall below its lower bound.
         return (SINGLE_TOLERANCE if single else RELATIVE_TOLERANCE) * abs(right) + 1e-9 * (
@@ -225,6 +228,7 @@ def _in_common(answered: list[tuple[Request, Any]], gaps: list[Gap]) -> str:
         "more than one topic": lambda r: r["n_topics"] > 1,
         "priors of 0.05 or less": lambda r: np.max(r["alpha"]) <= 0.05,
         "priors of 5 or more": lambda r: np.min(r["alpha"]) >= 5,
+        "priors over 10,000": lambda r: np.min(r["alpha"]) > 1e4,
         "a document of 900 words": lambda r: max(map(len, r["words"])) >= 900,
     }
     wrong = [gap.excess > 1 for gap in gaps]

@@ -1,6 +1,7 @@
 """The main check: a sampler's chains against the exact posterior of tiny corpora, in stages."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from kensan.inputs.priors import PRIOR_NAMES
 from kensan.validation.core.batch_means import BATCHES, JointTest
-from kensan.validation.core.checks import Context, Dialogue
+from kensan.validation.core.checks import Asking, Context, Dialogue
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.conformance.chains import Chain, observe
 from kensan.validation.jtm.conformance.factors import Sample, faulty_factor
@@ -25,7 +26,7 @@ FIRST_DRAWS = 2048
 FAINT = 0.015
 #: A fixture with fewer sweeps than this gets more if the sampler proves slow.
 SHORT_RUN = 50_000
-#: A stage before the last fails only on evidence so strong that it also tells the mistakes apart.
+#: The share of the level that a stage before the last may spend.
 EARLY_SHARE = 1e-6
 #: One part of the state never moves while another moves this often: that is no mere slowness.
 PLENTY_OF_MOVES = 1000
@@ -33,6 +34,7 @@ PLENTY_OF_MOVES = 1000
 MAX_PARAMETER_DRAWS = 2**17
 #: Of a run's time, what one stage may take.
 SHARE_OF_TIME = 0.4
+_UNEVEN_LABELS = "Some topic numbers are favoured over others, so look at the draw from the weights."
 
 
 def check_posterior(
@@ -67,12 +69,27 @@ def check_posterior(
         share = 1 - last_stage * EARLY_SHARE if stage == last_stage else EARLY_SHARE
         result = _judge_movement(own, requests, stage > 0) or _judge_means(own, requests, context, share)
         if result.verdict is Verdict.FAIL:
+            if stage == 0 and result.effect_size is not None:
+                yield from _lengthen(own, chains, subject, context)
+                own = [chains[fixture] for fixture in fixtures]
             return replace(_explained(result, own, chains, subject, context), unreached=tuple(unreached))
     if shortening > 1:
         unreached.append(
             f"faint biases, as the chains were cut to 1/{shortening} to save time. Try a thorough run."
         )
     return replace(result, unreached=tuple(unreached))
+
+
+def _lengthen(
+    own: list[Chain], chains: dict[Fixture, Chain], subject: Subject, context: Context
+) -> Asking[None]:
+    """The verdict stands, but short chains do not tell one mistake from another that resembles it."""
+    shortening = 2 * _shortening(own, 1, subject, context)
+    replies = yield [_request(chain.fixture, 1, chain, shortening, context.rng) for chain in own]
+    for chain, reply in zip(own, replies, strict=True):
+        if not isinstance(reply, Declined):
+            with suppress(ImpossibleDrawError):
+                chains[chain.fixture] = observe(chain.fixture, reply, context.rng)
 
 
 @cache
@@ -93,17 +110,19 @@ def _explained(
     from kensan.validation.jtm.conformance.diagnosis import diagnose
 
     subject.mistakes = subject.mistakes or diagnose(list(chains.values()))
-    if result.effect_size is None:
+    if subject.mistakes or result.effect_size is None:
         return replace(result, mistakes=subject.mistakes)
-    if not subject.mistakes and abs(result.effect_size) < FAINT:
+    if abs(result.effect_size) < FAINT:
         hint = "A bias this faint can come from a weak random generator, such as C's rand()."
         result = replace(result, summary=f"{result.summary} {hint}")
     # Each corpus on its own, at the whole level: this only says where.
     wrong = [c for c in own if c.usable() and JointTest(c.usable(), context.level).p_value < context.level]
-    where = [faulty_factor(map(_visited, wrong or own), context.rng)]
+    # Topics that are not used equally often show in no quantity that is free of their labels.
+    labels = (result.quantity or "").startswith("tokens in topic")
+    where = [_UNEVEN_LABELS if labels else faulty_factor(map(_visited, wrong or own), context.rng)]
     if len(wrong) == 1 < len(own):
         only = wrong[0].fixture
-        where.append(f"It shows only on the {only.name} corpus, of {only.problem.n_topics} topics.")
+        where.append(f"It is seen only on the {only.name} corpus, of {only.problem.n_topics} topics.")
     return replace(result, mistakes=subject.mistakes, where=" ".join(filter(None, where)) or None)
 
 

@@ -10,9 +10,9 @@ from kensan.validation.jtm.conformance.subject import Subject
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Declined
 
-N_DOCUMENTS, LENGTH, N_TOPICS, ALPHA, SWEEPS = 120, 10, 3, 0.3, 24
+N_DOCUMENTS, LENGTH, N_TOPICS, ALPHA, SWEEPS = 160, 30, 3, 0.2, 36
 #: In standard errors from the posterior. A chain that is near after fewer sweeps cannot be far after more.
-NEAR, FAR = 2.5, 8.0
+NEAR, FAR = 3.0, 9.0
 
 
 def check_schedule(subject: Subject, context: Context) -> Dialogue:
@@ -20,12 +20,8 @@ def check_schedule(subject: Subject, context: Context) -> Dialogue:
     yield from subject.meet(context.rng)
     tags = [[0]] * N_DOCUMENTS if subject.tags else None
     problem = make_problem([[0] * LENGTH] * N_DOCUMENTS, tags, N_TOPICS, (ALPHA,) * 3)
-    schedules = {
-        "draws": (1, SWEEPS, 1),
-        "burn_in": (2 * SWEEPS, 1, 1),
-        "thin": (1, 2, SWEEPS),
-        "seed": (1, 2, SWEEPS),
-    }
+    schedules = {"draws": (1, SWEEPS, 1), "burn_in": (SWEEPS + 2, 1, 1), "thin": (1, 2, SWEEPS)}
+    schedules |= {"one seed": (1, 2, 1), "another": (1, 2, 1)}
     requests = {name: problem.sample_request(context.rng, *each) for name, each in schedules.items()}
     replies = dict(zip(requests, (yield list(requests.values())), strict=True))
     draws = {name: reply for name, reply in replies.items() if not isinstance(reply, Declined)}
@@ -36,10 +32,12 @@ def check_schedule(subject: Subject, context: Context) -> Dialogue:
         distances = {name: _distance(problem, reply, context.rng) for name, reply in draws.items()}
     except ImpossibleDrawError as error:
         return Result(Verdict.FAIL, str(error), request=requests["draws"])
-    moved = any((each[0] != each[1]).any() for each in draws["thin"].values())
-    if moved and all(np.array_equal(each, draws["seed"][name]) for name, each in draws["thin"].items()):
+    moved = any((each[0] != each[1]).any() for each in draws["one seed"].values())
+    if moved and all(
+        np.array_equal(each, draws["another"][name]) for name, each in draws["one seed"].items()
+    ):
         summary = "Two seeds give the very same draws."
-        return Result(Verdict.FAIL, summary, request=requests["seed"], where="The seed is not used.")
+        return Result(Verdict.FAIL, summary, request=requests["another"], where="The seed is not used.")
     for name in ("burn_in", "thin"):
         if distances["draws"] < NEAR and distances[name] > FAR:
             summary = f"The chain settles within {SWEEPS} draws, but not in more sweeps of {name}."

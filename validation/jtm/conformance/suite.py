@@ -7,6 +7,7 @@ from kensan.validation.jtm.conformance.calibration import check_calibration
 from kensan.validation.jtm.conformance.chains import Chain
 from kensan.validation.jtm.conformance.fixtures import Fixture, scalar_fixtures, vector_fixtures
 from kensan.validation.jtm.conformance.formulas import TASKS, check_formula
+from kensan.validation.jtm.conformance.large_counts import check_large_counts
 from kensan.validation.jtm.conformance.pace import BUDGETS, Pace
 from kensan.validation.jtm.conformance.posterior import check_posterior
 from kensan.validation.jtm.conformance.reach.samplers import check_advance, check_reach
@@ -28,6 +29,7 @@ def sampling_checks(thorough: bool, tags: bool, prefix: str = "") -> list[Check]
         Check(f"{sample}.vector_priors", partial(on_tiny_corpora, vector_fixtures(tags)), 1),
         Check(f"{prefix or _model(tags)}.advance", partial(check_advance, subject), 1),
         Check(f"{sample}.reach", partial(check_reach, subject), 1),
+        Check(f"{sample}.large_counts", partial(check_large_counts, subject), 0.5),
         Check(f"{sample}.schedule", partial(check_schedule, subject), 0.01),
     ]
     return found + [Check(f"{sample}.calibration", partial(check_calibration, subject), 1)] * thorough

@@ -15,7 +15,7 @@ from kensan.validation.jtm.conformance.reach.designs import Design, Trial
 
 @dataclass(frozen=True)
 class Axis:
-    #: With {} for a value.
+    #: With {} for a value, and {half} for a count in one of two topics.
     label: str
     #: From the ordinary to the extreme.
     values: tuple[float, ...]
@@ -26,7 +26,9 @@ class Axis:
     origin: float
 
     def case(self, value: float) -> "Case":
-        return Case(self.label.format(f"{value:,g}"), self.design(value), self, value)
+        return Case(
+            self.label.format(f"{value:,g}", half=f"{value / 2:,.0f}"), self.design(value), self, value
+        )
 
 
 class Case(NamedTuple):
@@ -104,9 +106,15 @@ AXES = (
     ),
     Axis("{} types", (300, 5000, 70_000), _types, lambda t: t.problem.corpus.words.n_types, 16),
     Axis("{} documents", (300, 5000, 70_000), _documents, lambda t: t.problem.corpus.n_documents, 16),
-    Axis("{} words in all", (512, 12_002, 131_072), _tokens, lambda t: len(t.problem.corpus.words), 64),
-    Axis("documents of {} words", (70, 640, 5000, 132_000), _length, _longest, 10),
-    Axis("a type used {} times", (680, 144_000), _frequency, _commonest, 16),
+    Axis(
+        "{} words in all (N_k near {half})",
+        (512, 12_002, 131_072),
+        _tokens,
+        lambda t: len(t.problem.corpus.words),
+        64,
+    ),
+    Axis("documents of {} words (N_dk over {half})", (70, 640, 5000, 132_000), _length, _longest, 10),
+    Axis("a type used {} times (N_kv near {half})", (680, 144_000), _frequency, _commonest, 16),
     Axis("alpha = {}", (0.05, 0.01, 0.001), _alpha, lambda t: np.min(t.problem.priors.alpha), 0.5),
     Axis("beta = {}", (0.05, 0.01, 0.001), _beta, lambda t: np.min(t.problem.priors.beta), 0.5),
 )
@@ -124,10 +132,14 @@ SHAPES = (
     Case("more tags than words", Design(n_filled=300, lengths=(2, 12), priors=(1.5, 0.5, 0.35))),
     Case("more topics than tokens", Design(50, 3, (2, 1))),
     Case("large priors", Design(8, 1009, priors=(20.0, 30.0, 100.0))),
+    Case("documents with hundreds of topics", Design(300, 5, (500, 100), priors=(0.6, 5.0, 6.0), repeats=60)),
+    Case("types with hundreds of topics", Design(300, priors=(5.0, 0.6, 0.5), n_types=(5, 3))),
     Case(
-        "documents and types with hundreds of topics",
-        Design(400, 3, (500, 150), priors=(1.0, 1.2, 0.9), repeats=400),
+        "alpha = 0.001 among 40,000 types (tiny weights)",
+        Design(6, 8000, (3, 1), priors=(0.001, 5.0, 4.0), n_types=(40_000, 9000)),
     ),
+    Case("24 topics in 30,000 tokens", Design(24, 2500, (9, 3), priors=(0.2, 0.15, 0.25), repeats=6)),
+    Case("110 topics in 15,000 tokens", Design(110, 1000, (12, 3), priors=(0.06, 0.05, 0.07), repeats=7)),
     Case("100 topics with priors of 0.02", Design(100, priors=(0.02, 0.025, 0.018))),
     Case("700 topics with priors of 0.003", Design(700, 200, priors=(0.003, 0.004, 0.0025))),
 )
@@ -144,10 +156,17 @@ LIFELIKE = tuple(
         (20, 150, (50, 3), (0.1, 0.01, 0.02), (2000, 100)),
         (100, 60, (80, 4), (0.05, 0.01, 0.01), (2000, 150)),
         (500, 25, (80, 6), (0.1, 0.01, 0.005), (500, 200)),
+        # Small and large priors, crossed with long and short documents and with few and many topics.
+        (3, 4, (6000, 1500), (0.001, 0.001, 0.001), (3000, 500)),
+        (6, 20, (1000, 100), (50.0, 0.002, 5.0), (4000, 12)),
+        (12, 2500, (6, 3), (0.01, 2.0, 0.002), (600, 2000)),
+        (70, 12, (500, 300), (0.01, 0.5, 10.0), (300, 40)),
+        (150, 2000, (2, 1), (3.0, 0.005, 0.1), (40, 9)),
     )
 )
 
 VECTORS = (
+    Case("a vector alpha over 7 topics", Design(7, 6000, (2, 1), priors=(0.4, 2.0, 2.5), n_vectors=1)),
     Case("a vector alpha", Design(12, priors=(0.2, 0.25, 0.2), n_vectors=1)),
     Case("a vector alpha over 163 topics", replace(_topics(163), n_vectors=1)),
     Case("vectors for all priors", Design(n_vectors=3)),

@@ -71,6 +71,17 @@ def bet_on_events(
     )
 
 
+def bet_on_labels(expected: NDArray[np.float64], observed: NDArray[np.int64], slack: float) -> Bet:
+    """That one topic is taken too often or too seldom. 1 + x <= e^x makes the sums of chances enough."""
+    n = observed.sum()
+    winnings = np.outer(observed, _STAKES) - np.outer(expected, np.expm1(_STAKES))
+    winnings -= slack * np.outer(np.sqrt(n * expected), abs(_STAKES))
+    topic = winnings.max(axis=1).argmax()
+    share = expected[topic] / n
+    evidence = winnings.max() - np.log(winnings.size)
+    return Bet(evidence, f"share of tokens in topic {topic}", share, observed[topic] / n, np.sqrt(share), n)
+
+
 def bet_on_lags(tokens: str, residuals: NDArray[np.floating], slack: float) -> Bet:
     """That tokens some distance apart were drawn with the same random number.
 

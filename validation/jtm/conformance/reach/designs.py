@@ -114,9 +114,14 @@ def _simulate(design: Design, tags: bool, abilities: Abilities, rng: np.random.G
     return Trial(problem, np.concatenate(topics), np.concatenate(made))
 
 
+def wrapping_point(size: int) -> int:
+    """The largest power of two that ids below `size` reach."""
+    return 1 << max(size - 1, 1).bit_length() - 1
+
+
 def _colliding(count: int, size: int) -> NDArray[np.int64]:
     """`count` of the ids below `size`: first those that a narrower integer would confuse in pairs."""
-    wrap = 1 << max(size - 1, 1).bit_length() - 1
+    wrap = wrapping_point(size)
     high = np.arange(size - 1, wrap - 1, -1)
     return np.concatenate([np.column_stack([high, high - wrap]).ravel(), np.arange(len(high), wrap)])[:count]
 

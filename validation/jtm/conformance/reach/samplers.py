@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kensan.reference.jtm.collapsed import Counts
 from kensan.validation.core.checks import Asking, Context, Dialogue
 from kensan.validation.core.results import Result, Verdict
-from kensan.validation.jtm.conformance.factors import Sample, faulty_factor
+from kensan.validation.jtm.conformance.factors import Sample, faulty_factor, unused_topics
 from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.conformance.forms import Draws, ImpossibleDrawError, counts_of, topics_of
 from kensan.validation.jtm.conformance.pace import work
@@ -23,14 +23,14 @@ from kensan.validation.jtm.conformance.subject import Subject
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Declined, Request
 
-#: From this many tokens, a corpus is there for faults so gross that a few sweeps show them.
+#: From this many tokens, or twice as many cells, a corpus is there for faults that a few sweeps show.
 GIANT = 100_000
 #: A bias is put down to a slow start if a run eight times as long leaves under this share of it.
 LASTING = 0.5
 #: What the longer runs that confirm a suspicion may take, on top of the budget.
 CONFIRMING_SECONDS = 30.0
 #: The problems from which the faulty factor is told.
-_POOLED = 8
+_POOLED = 5
 _NO_ADVANCE = (
     "lifelike corpora, with long documents and small priors, where a chain from its own start may never "
     "settle. Answer jtm.advance, and they are tested exactly."
@@ -111,8 +111,9 @@ class _Examination:
         return Result(Verdict.PASS, summary, p_value=figures.get("p_value"), unreached=unreached)
 
     def _pose(self, case: Case) -> tuple[Trial, Request]:
-        subject, rng, giant = self.subject, self.context.rng, _size(case) >= GIANT
+        subject, rng = self.subject, self.context.rng
         trial = simulate(case.design.suited_to(subject.abilities), subject.tags, subject.abilities, rng)
+        giant = max(len(trial.topics), trial.problem.n_cells / 2) >= GIANT
         longer = 3 if self.context.thorough else 1
         if self.advancing:
             seed, sweeps = int(rng.integers(1, 2**31)), (5 if giant else 10) * longer
@@ -224,15 +225,16 @@ class _Examination:
             fields = self._figures(shown)
             if not self.context.relaxations.tolerate and abs(fields["effect_size"]) < 0.5:
                 fields["hint"] = "An approximate sampler can be allowed a bias with --tolerate SD."
-            if not finding.bet.quantity.startswith("share"):
-                place = f"There is a {finding.bet.quantity}."
+            if finding.bet.quantity.startswith("correlation") or "narrower" in finding.bet.quantity:
+                place = f"What stands out is the {finding.bet.quantity}."
             elif finding.states is not None:
                 seen = [(a.trial.problem, a.finding.states) for a in wrong[:_POOLED] if a.finding]
                 samples = [Sample(problem, z[-1:], np.ones(1)) for problem, z in seen if z is not None]
-                place = faulty_factor(samples, self.context.rng)
-        where = " ".join(filter(None, [place, size]))
+                place = unused_topics(shown.trial.problem.n_topics, finding.states[-1])
+                place = place or faulty_factor(samples, self.context.rng)
         # Tiny corpora speak for an ordinary one, but a fault that begins further out is another.
         mistakes = self.subject.mistakes if any(a.case is ORDINARY for a in wrong) else None
+        where = None if mistakes else " ".join(filter(None, [place, size]))
         return Result(
             Verdict.FAIL,
             summary,

@@ -82,11 +82,11 @@ class Survey[Finding]:
         """From what size on the replies are wrong, as a sentence."""
         wrong = self.wrong
         if any(attempt.case is ORDINARY for attempt in wrong):
-            return "It shows on ordinary corpora too."
+            return "It is seen on ordinary corpora too."
         axes = [attempt.case.axis for attempt in wrong if attempt.case.axis]
         axis = max(dict.fromkeys(axes), key=self._separation, default=None)
         if axis is None or self._separation(axis) <= 0:
-            return f"It shows only with {listed(wrong)}."
+            return f"It is seen with {listed(wrong)}."
         right, first = self._bracket(axis, self.answered)
         for _ in range(_SEARCHES):
             if 0.8 < right / first < 1.25 and int(np.log2(right - 1e-6)) == int(np.log2(first)):
@@ -96,12 +96,19 @@ class Survey[Finding]:
             if not attempts:
                 break
             right, first = self._bracket(axis, (yield from self.ask(attempts)), (right, first))
-        begins = f"It shows with {axis.case(first).name} and beyond"
-        return f"{begins}." if right == axis.origin else f"{begins}, but not with {axis.case(right).name}."
+        sign = np.sign(first - right)
+        beyond = np.mean([sign * axis.measure(attempt.trial) > sign * right for attempt in wrong])
+        if beyond < 0.75 or right == axis.origin:
+            return f"It is seen with {listed(wrong)}."
+        problem = self.pose(axis.case(first))[0].problem
+        sizes = f"{problem.corpus.n_documents:,} documents, {problem.corpus.words.n_types:,} word types"
+        border = f"It is seen from {axis.case(first).name} on, but not with {axis.case(right).name}."
+        return f"{border} The first has {problem.n_topics} topics, {sizes} and {len(problem.types):,} tokens."
 
     def _separation(self, axis: Axis) -> float:
         """How well a threshold on this axis tells the wrong replies from the right ones."""
         sign, (right, first) = np.sign(axis.values[-1] - axis.origin), self._bracket(axis, self.answered)
+        right = np.sqrt(right * first) if right == axis.origin else right
         places = np.array([sign * axis.measure(attempt.trial) for attempt in self.answered])
         wrong = np.array([attempt.wrong for attempt in self.answered])
         # A fault can be too faint to see on a problem that it affects, so a right reply counts for less.

@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 
 from kensan.fast.compiled.jit import jit
 from kensan.reference.jtm.collapsed import Counts, with_priors
-from kensan.validation.jtm.conformance.reach.bets import Bet, best_of, bet_on_events, bet_on_lags
-from kensan.validation.jtm.conformance.reach.designs import Trial
+from kensan.validation.jtm.conformance.reach.bets import (
+    Bet,
+    best_of,
+    bet_on_events,
+    bet_on_labels,
+    bet_on_lags,
+)
+from kensan.validation.jtm.conformance.reach.designs import Trial, wrapping_point
 from kensan.validation.jtm.problem import Problem
 
 #: In the order of the bits in `_read`.
@@ -38,6 +44,8 @@ EVENTS = (
     "in their likeliest topic",
     "in a topic under a twentieth as likely as the likeliest",
     "in a topic under a thousandth as likely as the likeliest",
+    "in a topic of the document whose number is the same in a narrower integer",
+    "in a topic of the type whose id is the same in a narrower integer",
 )
 _N_EVENTS = len(EVENTS)
 _MIN_TOKENS_FOR_LAGS = 2000
@@ -50,29 +58,43 @@ def bet_on_topics(trial: Trial, topics: NDArray[np.int64], slack: float, tags: b
     """
     problem, bets = trial.problem, []
     order = trial.reading if tags else trial.reading[~problem.is_tag[trial.reading]]
-    documents, types = (
-        np.unique(ids[order], return_inverse=True)[1] for ids in (problem.documents, problem.types)
+    corpus, is_tag = problem.corpus, problem.is_tag[order]
+    # A tag's id is counted from the end of the words'.
+    ids, first = np.concatenate([corpus.words.ids, corpus.tags.ids])[order], is_tag * corpus.words.n_types
+    wraps = np.where(is_tag, wrapping_point(corpus.tags.n_types), wrapping_point(corpus.words.n_types))
+    twins = np.where(
+        ids ^ wraps < np.where(is_tag, corpus.tags.n_types, corpus.words.n_types), first + (ids ^ wraps), -1
     )
-    is_tag, alpha = problem.is_tag[order], np.full(problem.n_topics, problem.priors.alpha)
+    documents = _rows(problem.documents[order], problem.documents[order] ^ wrapping_point(corpus.n_documents))
     tokens = (
         documents,
-        types,
+        _rows(first + ids, twins),
         is_tag.astype(np.int64),
-        problem.type_priors[problem.types[order]],
+        problem.type_priors[first + ids],
         topics[order],
     )
-    strata = _strata(documents, is_tag)
+    strata, alpha = _strata(documents[:, 0], is_tag), np.full(problem.n_topics, problem.priors.alpha)
     for step in (-1, 1):
-        chances, happened = _read(*(each[::step].copy() for each in tokens), alpha, problem.total_priors)
-        bets.append(
-            bet_on_events(EVENTS, chances, happened, {n: s[::step] for n, s in strata.items()}, slack)
+        chances, happened, by_topic = _read(
+            *(each[::step].copy() for each in tokens), alpha, problem.total_priors
         )
+        backwards = {name: members[::step] for name, members in strata.items()}
+        bets.append(bet_on_events(EVENTS, chances, happened, backwards, slack))
+    bets.append(bet_on_labels(by_topic, np.bincount(topics[order], minlength=problem.n_topics), slack))
     residuals = happened[:, 0] - chances[:, 0]
     streams = {"words": residuals[~is_tag]} | ({"tokens": residuals} if is_tag.any() else {})
     bets += [
         bet_on_lags(name, each, slack) for name, each in streams.items() if len(each) >= _MIN_TOKENS_FOR_LAGS
     ]
     return best_of(bets)
+
+
+def _rows(ids: NDArray[np.integer], twins: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Each token's row in a table of the ids in use, and its twin's. Row 0 stays empty."""
+    rows = np.zeros(max(ids.max(), twins.max()) + 2, np.intp)
+    rows[ids] = 1
+    rows *= rows.cumsum()
+    return np.column_stack([rows[ids], rows[twins]])
 
 
 def _strata(documents: NDArray[np.intp], is_tag: NDArray[np.bool_]) -> dict[str, NDArray[np.bool_]]:
@@ -98,8 +120,8 @@ def _read(
     topics: NDArray[np.int64],
     alpha: NDArray[np.float64],
     total_priors: NDArray[np.float64],
-) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """For each token and event, its chance given the tokens before, and whether it happened."""
+) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.float64]]:
+    """By token and event, its chance given the earlier tokens and whether it happened; each topic's sum."""
     n_tokens, n_topics = len(topics), len(alpha)
     chances = np.zeros((n_tokens, _N_EVENTS), np.float32)
     happened = np.empty((n_tokens, _N_EVENTS), np.bool_)
@@ -107,9 +129,11 @@ def _read(
     by_type, totals = np.zeros((types.max() + 1, n_topics), np.int32), np.zeros((2, n_topics), np.int32)
     top_of_document, top_of_type = np.zeros(len(by_document), np.int32), np.zeros(len(by_type), np.int32)
     weights, events, seen = np.empty(n_topics), np.empty(n_topics, np.int32), np.zeros(2, np.int64)
-    neighbour = last_document = documents[0]
+    neighbour = last_document = documents[0, 0]
+    by_topic = np.zeros(n_topics)
     for i in range(n_tokens):
-        d, v, side, topic, previous = documents[i], types[i], sides[i], topics[i], topics[i - 1] if i else -1
+        d, twin_document, v, twin_type = documents[i, 0], documents[i, 1], types[i, 0], types[i, 1]
+        side, topic, previous = sides[i], topics[i], topics[i - 1] if i else -1
         if d != last_document:
             neighbour, last_document = last_document, d
         prior, total_prior, whole, most = type_priors[i], total_priors[side], 0.0, 0.0
@@ -119,6 +143,7 @@ def _read(
             whole += weights[k]
         for k in range(n_topics):
             most = max(most, weights[k])
+            by_topic[k] += weights[k] / whole
         document_top, type_top, average = top_of_document[d], top_of_type[v], seen[side] // n_topics
         for k in range(n_topics):
             n_dk, n_kv = by_document[d, 0, k] + by_document[d, 1, k], by_type[v, k]
@@ -144,6 +169,8 @@ def _read(
                 | (weights[k] == most) << 18
                 | (weights[k] * 20 < most) << 19
                 | (weights[k] * 1000 < most) << 20
+                | (by_document[twin_document, 0, k] > 0) << 21
+                | (by_type[twin_type, k] > 0) << 22
             )
         for event in range(_N_EVENTS):
             mass = 0.0
@@ -156,7 +183,7 @@ def _read(
         seen[side] += 1
         top_of_document[d] = max(document_top, by_document[d, 0, topic] + by_document[d, 1, topic])
         top_of_type[v] = max(type_top, by_type[v, topic])
-    return chances, happened
+    return chances, happened, by_topic
 
 
 def bet_on_counts(problem: Problem, tables: Counts, slack: float, rng: np.random.Generator) -> Bet:
