@@ -119,7 +119,7 @@ def test_skipped_checks_are_left_out_and_the_report_says_so():
     [
         ({}, "either"),
         ({"implementation": echo, "sample": echo}, "either"),
-        ({"predict": echo}, "no task of jtm: these are sample, log_joint"),
+        ({"predict": echo}, "no task of jtm: these are sample, advance"),
         (
             {"implementation": echo, "skip": "erly"},
             "No check matches skip 'erly'. The checks are late, early",
