@@ -1,12 +1,14 @@
 """One regression problem, as the protocol poses it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.inputs.kernels import Kernel
+from kensan.inputs.means import Mean
+from kensan.inputs.parameters import Array
 from kensan.reference.gp.formulas import pairwise
 from kensan.validation.protocol.messages import PROTOCOL_VERSION, Request
 
@@ -15,23 +17,29 @@ LIKELIHOOD = "gp.log_marginal_likelihood"
 WITH_MEAN = "gp.with_mean"
 INDUCING = "gp.inducing"
 
-type Array = NDArray[np.float64]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """A zero-mean GP, n observations `y` at the n x p inputs `x`, and the m x p inputs to predict at."""
+    """A GP, n observations `y` at the n x p inputs `x`, and the m x p inputs to predict at."""
 
     kernel: Kernel
     noise_variance: float
     x: Array
     y: Array
     x_new: Array
+    mean: Mean | None = None
+    inducing: Array | None = None
 
     @property
     def signal_variance(self) -> float:
         """The largest prior variance of f at an observation."""
         return float(pairwise(self.kernel, self.x, self.x).max())
+
+    @property
+    def trend(self) -> Callable[[Array], Array]:
+        """The prior mean, as a function of the inputs."""
+        intercept, slopes = (np.asarray(getattr(self.mean, name, 0.0)) for name in ("intercept", "slopes"))
+        return lambda points: intercept + (points * slopes).sum(axis=1)
 
     def request(self, task: str) -> Request:
         request: dict[str, Any] = {
@@ -42,7 +50,13 @@ class Problem:
             "x": self.x.tolist(),
             "y": self.y.tolist(),
         }
-        return request | {"x_new": self.x_new.tolist()} if task == PREDICT else request
+        if task != LIKELIHOOD:
+            request["x_new"] = self.x_new.tolist()
+        if self.mean is not None:
+            request["mean"] = {name: value for name, value in self.mean.to_json().items() if name != "fixed"}
+        if self.inducing is not None:
+            request["inducing"] = self.inducing.tolist()
+        return request
 
     def __repr__(self) -> str:
         data = f"x={self.x.tolist()}, y={self.y.tolist()}, x_new={self.x_new.tolist()}"

@@ -6,17 +6,19 @@ are in general position and y is a draw from the model itself.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
 from kensan.inputs import kernels
 from kensan.inputs.kernels import Kernel
+from kensan.inputs.parameters import Array
 from kensan.reference.gp.formulas import matrix, pairwise
-from kensan.validation.gp.problem import Array, Problem, significant
+from kensan.validation.gp.problem import Problem, significant
 
 #: Every simple kernel's protocol type, and those of them that depend on differences alone.
 SIMPLE = tuple(name for name, kind in kernels.TYPES.items() if issubclass(kind, kernels.Leaf))
@@ -28,6 +30,7 @@ type Kernels = Callable[[int], SearchStrategy[Kernel]]
 type Range[T] = tuple[T, T]
 
 _STEPS = 255
+_BYTES_A_PROBLEM = 4096
 
 
 @cache
@@ -102,6 +105,30 @@ def problems(
     return Problem(chosen, noise_variance, x, y, x_new)
 
 
+def with_kernel(
+    types: Sequence[str], per_input: bool | None = None, **options: Any
+) -> SearchStrategy[Problem]:
+    """Problems with a simple kernel of one of these types."""
+    return problems(partial(simple_kernels, types=types, per_input=per_input), **options)
+
+
+def one_from_each(strategies: Sequence[SearchStrategy[Problem]], rng: np.random.Generator) -> list[Problem]:
+    """Hypothesis is driven by the generator's bytes, so that one seed always gives the same problems.
+
+    Its usual search leans to the simplest values, and mixes in constants from whichever modules are loaded.
+    """
+    drawn: list[Problem] = []
+
+    @settings(database=None)
+    @given(st.composite(lambda draw: draw(strategies[len(drawn)]))())
+    def keep(problem: Problem) -> None:
+        drawn.append(problem)
+
+    while len(drawn) < len(strategies):
+        keep.hypothesis.fuzz_one_input(rng.bytes(_BYTES_A_PROBLEM))  # type: ignore[attr-defined]
+    return drawn
+
+
 def repeated(x: Array, x_new: Array) -> tuple[Array, Array]:
     """An arrangement in which inputs recur: among the observations, among the new points, and across."""
     distinct = max(1, 2 * len(x) // 3)
@@ -118,11 +145,12 @@ def in_units(problem: Problem, x_unit: Any, y_unit: float) -> Problem:
     length = "period" if isinstance(problem.kernel, kernels.Periodic) else "lengthscale"
     factors = {length: x_unit, "variance": y_unit**2}
     changed = {name: np.multiply(problem.kernel.parameters[name], f) for name, f in factors.items()}
+    scaled = problem.x * x_unit, problem.y * y_unit, problem.x_new * x_unit
+    x, y, x_new = (np.array(significant(values, 12)) for values in scaled)
     return Problem(
         problem.kernel.with_parameters({name: significant(value, 12) for name, value in changed.items()}),
         significant(problem.noise_variance * y_unit**2, 12),
-        *(
-            np.array(significant(a, 12))
-            for a in (problem.x * x_unit, problem.y * y_unit, problem.x_new * x_unit)
-        ),
+        x,
+        y,
+        x_new,
     )

@@ -3,12 +3,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from kensan.inputs import hyperpriors, kernels
+from kensan.inputs import hyperpriors, kernels, means
 from kensan.inputs.errors import InputError
 from kensan.reference.gp import evaluation, formulas
 from kensan.reference.gp.models import Specification, inducing_model, marginal_model
 from kensan.reference.running import interpret
 from kensan.validation.gp import examples
+from kensan.validation.gp.conformance.cases import quantities
+from kensan.validation.gp.conformance.oracle import right_answers
+from kensan.validation.gp.problem import Problem
 
 
 def test_worked_example_has_no_jitter():
@@ -68,3 +71,22 @@ def test_what_pymc_cannot_state_is_refused():
         )
     with pytest.raises(InputError, match="one noise variance"):
         inducing_model(Specification(kernels.RBF(), [0.1, 0.2]), [0, 1], [1, 2], [0])
+
+
+def test_the_oracles_for_means_and_inducing_points_give_pymcs_answers():
+    kernel, noise = kernels.Matern32(1.3, [0.7, 2.0]) + kernels.Linear(0.5), 0.2
+    rng = np.random.default_rng(0)
+    x, y, x_new, z = (
+        rng.normal(size=(6, 2)),
+        rng.normal(size=6),
+        rng.normal(size=(2, 2)),
+        rng.normal(size=(3, 2)),
+    )
+    for mean, inducing in ((means.Linear(0.4, [-0.25, 1.5]), None), (None, z)):
+        gp = Specification(kernel, noise, mean or means.Zero())
+        value, gradient = evaluation.differentiable(gp, x, y, inducing)({})
+        its_mean, covariance = evaluation.predict(gp, x, y, x_new, inducing)
+        right = quantities({"mean": its_mean, "covariance": covariance, "value": value, "gradient": gradient})
+        ours = right_answers(Problem(kernel, noise, x, y, x_new, mean, inducing), set(right), jitter=0.0)
+        for name, answer in right.items():
+            np.testing.assert_allclose(ours[name], answer, rtol=1e-9)

@@ -19,9 +19,15 @@ from kensan.validation.core.gaps import Gap, judge, widest_gap
 from kensan.validation.core.results import Result
 from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.trials import Trial, draw_trials
-from kensan.validation.gp.conformance.themes import with_kernel
 from kensan.validation.gp.problem import Problem
-from kensan.validation.gp.strategies import SIMPLE, composite_kernels, problems, repeated, simple_kernels
+from kensan.validation.gp.strategies import (
+    SIMPLE,
+    composite_kernels,
+    problems,
+    repeated,
+    simple_kernels,
+    with_kernel,
+)
 
 MODERATE: dict[str, Any] = {"noise": (0.03, 0.7), "n_points": (5, 7), "n_inputs": (2, 3)}
 #: Past the blocks in which `fast` builds, factorises and streams its matrices.

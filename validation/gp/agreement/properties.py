@@ -14,10 +14,9 @@ from kensan.reference.gp.formulas import pairwise
 from kensan.validation.core.gaps import require, require_closed
 from kensan.validation.core.properties import property_check
 from kensan.validation.gp.agreement.trials import Trial
-from kensan.validation.gp.conformance.themes import with_kernel
 from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
 from kensan.validation.gp.problem import Problem
-from kensan.validation.gp.strategies import problems, repeated
+from kensan.validation.gp.strategies import problems, repeated, with_kernel
 
 
 def _property(claim: str, cases: SearchStrategy[Problem]) -> Callable[[Callable[[Problem], None]], Any]:

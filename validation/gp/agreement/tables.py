@@ -5,12 +5,12 @@ import numpy as np
 from kensan.fast.gp.model import GaussianProcess
 from kensan.inputs import kernels, means
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 from kensan.reference.gp.plain import CholeskyGP
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import judge
 from kensan.validation.core.results import Result
 from kensan.validation.gp.agreement.trials import Trial
-from kensan.validation.gp.problem import Array
 
 #: Two float64 matrices of this size take 1.5 GiB.
 MAX_ROWS = 10_000

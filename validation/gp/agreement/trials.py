@@ -11,14 +11,15 @@ from hypothesis.strategies import SearchStrategy
 from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import means
+from kensan.inputs.parameters import Array
 from kensan.reference.gp.formulas import matrix, pairwise
 from kensan.reference.gp.models import Specification
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, widest_gap
 from kensan.validation.core.properties import THOROUGH_FACTOR
-from kensan.validation.gp.conformance import themes
 from kensan.validation.gp.conformance.tolerances import EPSILON, SAFETY_FACTOR
-from kensan.validation.gp.problem import Array, Problem
+from kensan.validation.gp.problem import Problem
+from kensan.validation.gp.strategies import one_from_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,5 +88,5 @@ class Trial:
 
 
 def draw_trials(strategies: list[SearchStrategy[Problem]], context: Context) -> list[Trial]:
-    chosen = {"": strategies * (THOROUGH_FACTOR if context.thorough else 1)}
-    return [Trial.of(problem) for _, problem in themes.draw(chosen, context.rng)]
+    chosen = strategies * (THOROUGH_FACTOR if context.thorough else 1)
+    return [Trial.of(problem) for problem in one_from_each(chosen, context.rng)]

@@ -1,87 +1,139 @@
-"""Finds the known mistakes that would have given the same wrong answers."""
+"""Works out the faults behind a program's failures, asking it more where that narrows one down."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from kensan.validation.gp.conformance.cases import Attempt, quantities
-from kensan.validation.gp.mutants.catalogue import MISTAKES
-from kensan.validation.gp.mutants.plain import PlainGP
+from kensan.validation.core.relaxations import Relaxations
+from kensan.validation.gp.conformance.cases import Attempt, case_at, kind_of
+from kensan.validation.gp.conformance.faults import Fault, Unexplained, next_fault, take, unexplained
+from kensan.validation.gp.conformance.naming import explain
+from kensan.validation.gp.conformance.plan import Posed
+from kensan.validation.gp.conformance.symptoms import excusing, symptom
 
-#: A mistake reproduces a wrong answer if it leaves no more than this share of the error unexplained.
-_UNEXPLAINED = 1e-3
-#: Rounding errors cannot be reproduced, only matched in size: within this factor.
-_SIZE_FACTOR = 100
-#: A failure this clear is no accident of one program's rounding.
-_CLEAR = 10
+#: It yields cases, and is sent the program's attempts at those that it did not decline.
+type Exchange[T] = Generator[list[Posed], list[Attempt], T]
+
+_FAULTS_A_CHECK = 3
+#: So many faults get further requests, each of which starts the program anew.
+_FAULTS_PURSUED, _BISECTIONS = 3, 4
+#: Sizes past which programs tend to change their method.
+_THRESHOLDS = sorted({2**k for k in range(13)} | {k * 10**j for k in (1, 2, 5) for j in range(4)})
 
 
-def explain(failure: Attempt, attempts: list[Attempt]) -> tuple[str, ...]:
-    """Descriptions of the mistakes that account for `failure`, one of `attempts`, the best first.
+@dataclass
+class Diagnosis:
+    #: Keeps those of some cases that there is time for.
+    affordable: Callable[[list[Posed]], list[Posed]]
+    faults: list[Fault] = field(default_factory=list)
+    _excuse: tuple[Relaxations, str] | None = None
+    _seen: list[Attempt] = field(default_factory=list)
+    _pursued: int = 0
 
-    A mistake must reproduce that answer, and most wrong answers with the same kernel. Those that do are
-    ranked by how many of all the answers, right or wrong, they reproduce. If none does, a mistake of
-    rounding may still match the errors in size.
-    """
-    # Large problems are slow to replay, and tell no more than the one that failed.
-    attempts = [
-        a for a in attempts if a is failure or len(a.case.problem.x) + len(a.case.problem.x_new) < 100
-    ]
-    of_rounding = [kind for kind in MISTAKES if kind.may_have_rounded(failure.answers[failure.quantity])]
-    for suspects, judge in ((MISTAKES, _exact_score), (of_rounding, _rounding_score)):
-        scores = {
-            kind.description: max(judge(kind(form), failure, attempts) for form in kind.forms)
-            for kind in suspects
+    def of_check(self, check: str) -> list[Fault]:
+        return [fault for fault in self.faults if any(a.check == check for a in fault.failures)]
+
+    def extend(self, attempts: list[Attempt]) -> Exchange[None]:
+        """Account for these attempts too. What a relaxation would excuse hides no other fault."""
+        self._seen += attempts
+        self._pursued = 0
+        self._excuse = self._excuse or excusing(attempts)
+        if self._excuse is None:
+            yield from self._account_for(attempts, unexplained(attempts), None)
+            return
+        relaxations, hint = self._excuse
+        relaxed = {
+            a: a.under(relaxations) if a.wrong else a
+            for a in attempts
+            if a.case.axis.bearable(a.case.level) or not relaxations.single
         }
-        if best := max(scores.values()):
-            return tuple(
-                name for name in sorted(scores, key=lambda n: -scores[n]) if scores[name] > 0.9 * best
+        excused = [a for a in attempts if a not in relaxed or not relaxed[a].wrong]
+        yield from self._account_for(excused, unexplained(excused), hint)
+        yield from self._account_for(list(relaxed.values()), unexplained(list(relaxed.values())), None)
+
+    def _account_for(self, attempts: list[Attempt], left: Unexplained, hint: str | None) -> Exchange[None]:
+        for fault in self.faults:
+            if fault.hint == hint:
+                take(fault, left)
+        while left:
+            check = next(iter(left)).check
+            if hint and (same := [fault for fault in self.faults if fault.hint]):
+                same[0].failures += left
+                return
+            if len(self.of_check(check)) >= _FAULTS_A_CHECK:
+                left = {attempt: kinds for attempt, kinds in left.items() if attempt.check != check}
+                continue
+            fault = next_fault(attempts, left)
+            fault.hint = hint
+            pursue = self._pursued < _FAULTS_PURSUED and not hint
+            self._pursued += pursue
+            if pursue and not fault.example.broken:
+                alone = yield self.affordable([Posed(fault.example.check, fault.example.case)])
+                fault.stateful = any(not attempt.wrong for attempt in alone)
+            take(fault, left)
+            if pursue and not fault.stateful:
+                yield from self._bisect(fault)
+            fault.mistakes = explain(fault, self._seen if fault.stateful else attempts)
+            if earlier := [known for known in self.faults if _same(known, fault)]:
+                earlier[0].failures += fault.failures
+            else:
+                fault.symptom = symptom(fault)
+                self.faults.append(fault)
+
+    def _bisect(self, fault: Fault) -> Exchange[None]:
+        """Find the mildest level of its axis that shows the fault."""
+        axis, case, check = fault.axis, fault.example.case, fault.example.check
+        if axis is None or axis.usual is None or case.form is None:
+            return
+        known = [
+            a for a in self._seen if (a.case.axis, a.case.form, a.case.task) == (axis, case.form, case.task)
+        ]
+        for step in range(_BISECTIONS + 1):
+            known.sort(key=lambda attempt: axis.remoteness(attempt.case.level))
+            spoilt = [
+                a
+                for a in known
+                if a.case.relaxations == case.relaxations and fault.kind in map(kind_of, a.wrong)
+            ]
+            wrong = (spoilt or [fault.example])[0]
+            milder = [a for a in known if axis.remoteness(a.case.level) < axis.remoteness(wrong.case.level)]
+            fault.first_wrong = wrong.case.level
+            # At the very edge of a scale, an error is too slight to tell much.
+            fault.example = wrong if isinstance(axis.usual, int) else fault.example
+            fault.last_right = next((a.case.level for a in reversed(milder) if not a.wrong), None)
+            tried = {a.case.level for a in known}
+            levels = _between(
+                axis.usual if fault.last_right is None else fault.last_right, wrong.case.level, step
             )
-    return ()
+            cases = [
+                case_at(case.task, case.form, axis, level, case.relaxations)
+                for level in levels
+                if level not in tried
+            ]
+            batch = self.affordable([Posed(check, each) for each in cases])
+            if step == _BISECTIONS or not batch:
+                return
+            known += yield batch
 
 
-def _exact_score(mistake: PlainGP, failure: Attempt, attempts: list[Attempt]) -> float:
-    # Requests on the same inputs go first, in case the mistake is one of caching.
-    history = attempts[: attempts.index(failure) + 1]
-    *_, imitation = _imitate(
-        mistake, [a for a in history if a.case.request["x"] == failure.case.request["x"]]
+def _same(earlier: Fault, fault: Fault) -> bool:
+    """Whether one mistake explains both, or the later one's axis turns out to have nothing to do with it."""
+    if fault.mistakes:
+        return fault.mistakes[0] in earlier.mistakes
+    return earlier.kind == fault.kind and bool(
+        fault.axis and fault.axis.usual and fault.first_wrong == fault.axis.usual
     )
-    if not _reproduces(imitation, failure):
-        return 0.0
-    imitations = _imitate(type(mistake)(mistake.form), attempts)
-    matches = dict(zip(attempts, map(_reproduces, imitations, attempts), strict=True))
-    kind = failure.case.problem.kernel.type
-    alike = [matches[a] for a in attempts if a.failed and a.case.problem.kernel.type == kind]
-    return float(np.mean(list(matches.values()))) if np.mean(alike) > 0.5 else 0.0
 
 
-def _reproduces(imitation: Attempt | None, attempt: Attempt) -> bool:
-    if imitation is None or imitation.failed != attempt.failed:
-        return False
-    name = attempt.quantity
-    gap = np.max(abs(imitation.answers[name] - attempt.answers[name])) / attempt.case.expected(name).tolerance
-    return not attempt.failed or bool(gap <= max(_UNEXPLAINED * attempt.excess, min(1, attempt.excess / 10)))
-
-
-def _rounding_score(mistake: PlainGP, failure: Attempt, attempts: list[Attempt]) -> float:
-    """Of the problems that either gets clearly wrong, the share that both get about equally wrong."""
-    name, matches = failure.quantity, {}
-    for imitation, attempt in zip(_imitate(mistake, attempts), attempts, strict=True):
-        if imitation is not None and name in attempt.answers:
-            smaller, larger = sorted([imitation.excesses[name], attempt.excesses[name]])
-            if larger > _CLEAR:
-                matches[attempt] = larger < _SIZE_FACTOR * smaller
-    share = float(np.mean(list(matches.values()))) if matches.get(failure) else 0.0
-    return share if share > 0.6 else 0.0
-
-
-def _imitate(mistake: PlainGP, attempts: list[Attempt]) -> Iterator[Attempt | None]:
-    """The mistake's answers to the same requests, in the same order; None where it breaks down."""
-    for attempt in attempts:
-        try:
-            with np.errstate(all="ignore"):
-                answers = quantities(mistake.answer(attempt.case.request))
-        except (np.linalg.LinAlgError, ValueError):
-            yield None
-        else:
-            yield Attempt(attempt.case, {name: answers[name] for name in attempt.answers})
+def _between(right: Any, wrong: Any, step: int) -> Sequence[Any]:
+    """The levels to try next, from the last that is right towards the first that is wrong."""
+    if isinstance(wrong, float):
+        return [float(f"{level:.2g}") for level in np.geomspace(right, wrong, 7)[:-1]] if step < 2 else []
+    if wrong < right:
+        return range(right, wrong, -1)
+    usual = [size + 1 for size in _THRESHOLDS if right < size + 1 < wrong]
+    if usual or wrong - 1 in _THRESHOLDS:
+        return [right, *usual] if usual else [wrong - 1, wrong - 2]
+    return sorted({int(size) for size in np.linspace(right, wrong - 1, 6)})

@@ -1,86 +1,121 @@
-"""How far a right program may be from the oracle: a multiple of the error that stable solvers really make.
+"""How far a right program may be from the oracle: a multiple of what rounding does to the answer.
 
-A bound from the condition number would be loose enough to pass an explicit inverse. So the problem is solved
-by Cholesky, LU and an eigendecomposition, each time under fresh rounding errors of the kinds that
-another right program would make in its inputs and its kernel.
+A stable method gives the exact answer to a problem whose numbers are off in their last bits. So those
+bits are changed at random, in the data and in every entry of the matrices, and the answers' movement is
+measured. A bound from the condition number would be loose enough to pass an explicit inverse.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_factor, cho_solve
 
+from kensan.inputs.parameters import Array
 from kensan.reference.gp.formulas import derivatives, matrix, pairwise
-from kensan.validation.gp.problem import Array, Problem
+from kensan.validation.core.relaxations import Relaxations
+from kensan.validation.gp.conformance.oracle import PREDICTED, Answers, right_answers, slopes_in_mean
+from kensan.validation.gp.problem import Problem
 
+EPSILON, _SINGLE_EPSILON = float(np.finfo(np.float64).eps), float(np.finfo(np.float32).eps)
 SAFETY_FACTOR = 100
-#: Lets a program print 12 significant digits.
-PRINTING_ERROR = 1e-11
-EPSILON = float(np.finfo(float).eps)
-
-#: Quantities by name: ``mean``, ``variance``, ``covariance``, ``value``, ``gradient.lengthscale`` ...
-type Answers = dict[str, Array]
-#: From C and B to ``C⁻¹ B`` and ``log det C``.
-type Solver = Callable[[Array, Array], tuple[Array, float]]
-
-
-def by_cholesky(covariance: Array, right: Array) -> tuple[Array, float]:
-    factor = np.linalg.cholesky(covariance)
-    return cho_solve((factor, True), right), 2 * np.log(factor.diagonal()).sum()
+#: Smaller, since single precision has so few digits to spare.
+_SINGLE_SAFETY_FACTOR = 20
+#: Lets a program print 12 significant digits, or 6 in single precision.
+_PRINTING_ERROR, _SINGLE_PRINTING_ERROR = 1e-11, 1e-5
+#: The usual formulas for inducing points square a condition number.
+_INDUCING_FACTOR = 100
+_MOST_NEW_POINTS = 200
 
 
-def by_lu(covariance: Array, right: Array) -> tuple[Array, float]:
-    return np.linalg.solve(covariance, right), np.linalg.slogdet(covariance).logabsdet
-
-
-def by_eigenvectors(covariance: Array, right: Array) -> tuple[Array, float]:
-    values, vectors = np.linalg.eigh(covariance)
-    return vectors @ (vectors.T @ right / values[:, None]), np.log(values).sum()
-
-
-def tolerances(problem: Problem, right: Answers) -> dict[str, float]:
-    """For each quantity, ``100 max |stable - right| + 1e-11 max |right|``, over solvers and entries."""
-    rng = np.random.default_rng(0)
-    # A large problem averages over so many rounding errors that one run of each solver shows their size.
-    solvers = (by_cholesky, by_lu, by_eigenvectors) * (2 if len(problem.x) < 50 else 1)
-    runs = [dict(_solve_afresh(problem, right, solver, rng)) for solver in solvers]
+def least_tolerance(problem: Problem, name: str, right: Array, relaxations: Relaxations) -> float:
+    """The part of the tolerance that is known without measuring."""
     # Log densities and their slopes are sums whose terms may cancel, leaving less than the terms' rounding.
-    least_size = np.finfo(float).tiny if "mean" in right else 1.0
+    has_units = name in PREDICTED or name.startswith("gradient.mean.")
+    size = max(float(abs(right).max()), np.finfo(float).tiny if has_units else 1.0)
+    share = _SINGLE_PRINTING_ERROR if relaxations.single else _PRINTING_ERROR
+    if problem.inducing is not None:
+        share *= _INDUCING_FACTOR
+        if name in PREDICTED[1:]:
+            size = max(size, pairwise(problem.kernel, problem.x_new, problem.x_new).max())
+    # Some programs add their jitter to the predicted covariance too.
+    return share * size + relaxations.jitter * (name in PREDICTED[1:])
+
+
+def tolerances(problem: Problem, right: Answers, relaxations: Relaxations) -> dict[str, float]:
+    """For each quantity, the least tolerance plus a multiple of the most that rounding moves any entry."""
+    epsilon, safety = (
+        (_SINGLE_EPSILON, _SINGLE_SAFETY_FACTOR) if relaxations.single else (EPSILON, SAFETY_FACTOR)
+    )
+    step = -(-len(problem.x_new) // _MOST_NEW_POINTS)
+    thinned, rng = replace(problem, x_new=problem.x_new[::step]), np.random.default_rng(0)
+    moves = dict.fromkeys(right, 0.0)
+    for _ in range(4 if len(problem.x) < 100 else 2):
+        nudged = _nudged(thinned, epsilon, rng)
+        if problem.inducing is None:
+            moved = dict(_solved_roughly(nudged, set(right), relaxations.jitter, epsilon, rng))
+        else:
+            moved = right_answers(nudged, set(right), relaxations.jitter)
+        for name, answer in right.items():
+            shared = answer[(slice(None, None, step),) * answer.ndim] if name in PREDICTED else answer
+            moves[name] = max(moves[name], float(abs(moved[name] - shared).max()))
     return {
-        name: SAFETY_FACTOR * max(float(np.max(abs(run[name] - answer))) for run in runs)
-        + PRINTING_ERROR * max(float(np.max(abs(answer))), least_size)
-        for name, answer in right.items()
+        name: safety * moves[name] + least_tolerance(problem, name, right[name], relaxations)
+        for name in right
     }
 
 
-def _solve_afresh(
-    problem: Problem, wanted: Answers, solver: Solver, rng: np.random.Generator
-) -> Iterator[tuple[str, Array]]:
-    kernel, y, n = problem.kernel, problem.y, len(problem.y)
-    points = _nudged(np.concatenate([problem.x, problem.x_new]) if "mean" in wanted else problem.x, n, rng)
-    prior_sd = np.sqrt(pairwise(kernel, points, points))
-    rounding = np.tril(rng.normal(0, EPSILON, (len(points),) * 2)) * np.outer(prior_sd, prior_sd)
-    joint = matrix(kernel, points, points) + (rounding + rounding.T)
-    covariance, cross = joint[:n, :n] + problem.noise_variance * np.eye(n), joint[:n, n:]
-
-    if "mean" in wanted:
-        solved, _ = solver(covariance, np.column_stack([y, cross]))
-        posterior = joint[n:, n:] - cross.T @ solved[:, 1:]
-        yield from {"mean": cross.T @ solved[:, 0], "covariance": posterior}.items()
-        yield "variance", posterior.diagonal()
-    elif "value" in wanted:
-        weights, log_determinant = solver(covariance, y[:, None])
-        yield "value", -(y @ weights[:, 0] + log_determinant + n * np.log(2 * np.pi)) / 2
-    else:
-        solved, _ = solver(covariance, np.column_stack([y, np.eye(n)]))
-        outer = (np.outer(solved[:, 0], solved[:, 0]) - solved[:, 1:]) / 2
-        yield "gradient.noise_variance", problem.noise_variance * np.trace(outer)
-        for name in kernel.free_parameters:
-            yield f"gradient.{name}", np.array([np.sum(outer * d) for d in derivatives(kernel, points, name)])
-
-
-def _nudged(points: Array, n_observed: int, rng: np.random.Generator) -> Array:
-    """The inputs moved in their last bits, as by scaling or centring them. Equal inputs stay equal."""
-    sizes = np.maximum(abs(points), abs(points[:n_observed]).max(axis=0))
+def _nudged(problem: Problem, epsilon: float, rng: np.random.Generator) -> Problem:
+    """Its numbers moved in their last bits, as by scaling or centring them. Equal inputs stay equal."""
+    groups = [problem.x, problem.x_new, *([] if problem.inducing is None else [problem.inducing])]
+    points = np.concatenate(groups)
     values, which = np.unique(points, return_inverse=True)
-    return points + sizes * rng.normal(0, 2 * EPSILON, len(values))[which]
+    points += np.maximum(abs(points), abs(problem.x).max(axis=0)) * rng.normal(0, epsilon, len(values))[which]
+    x, x_new, *inducing = np.split(points, np.cumsum([len(group) for group in groups[:-1]]))
+    y = problem.y + rng.normal(0, epsilon, len(x)) * abs(problem.y).max()
+    return replace(problem, x=x, y=y, x_new=x_new, inducing=inducing[0] if inducing else None)
+
+
+def _solved_roughly(
+    problem: Problem, wanted: set[str], jitter: float, epsilon: float, rng: np.random.Generator
+) -> Iterator[tuple[str, Array]]:
+    kernel, x, x_new, n = problem.kernel, problem.x, problem.x_new, len(problem.x)
+    # A power multiplies the rounding of its base.
+    epsilon *= max(1, *(getattr(leaf, "shape", 1) for leaf in kernel.leaves))
+
+    def rough(entries: Array, size: Array | float) -> Array:
+        return entries + size * rng.normal(0, epsilon, entries.shape)
+
+    covariance = matrix(kernel, x, x) + (problem.noise_variance + jitter) * np.eye(n)
+    # Methods that rotate the matrix spread an error as large as its norm over all its entries.
+    size = max(covariance.max(), abs(covariance).sum(axis=0).max() / n**0.5)
+    covariance = rough(covariance, size)
+    covariance[np.diag_indices(n)] += epsilon * size * rng.choice([-1, 1])  # equal entries round alike
+    factor = cho_factor(covariance)
+    weights = cho_solve(factor, residual := problem.y - problem.trend(x))
+    if wanted.intersection(PREDICTED):
+        sd, new_sd = (np.sqrt(pairwise(kernel, points, points)) for points in (x, x_new))
+        cross = rough(matrix(kernel, x, x_new), np.outer(sd, new_sd))
+        posterior = rough(matrix(kernel, x_new, x_new), np.outer(new_sd, new_sd)) - cross.T @ cho_solve(
+            factor, cross
+        )
+        # A program may centre y, and solve for its average apart.
+        of_average = (
+            abs(problem.y).max()
+            + abs(cross).max() * abs(cho_solve(factor, 0 * residual + residual.mean())).max()
+        )
+        yield "mean", rough(cross.T @ weights + problem.trend(x_new), of_average)
+        yield "covariance", posterior
+        yield "variance", posterior.diagonal()
+    terms = np.r_[residual @ weights, 2 * np.log(factor[0].diagonal()), n * np.log(2 * np.pi)]
+    yield "value", -terms.sum() / 2 + epsilon * abs(terms).sum() / 2
+    if "gradient.noise_variance" in wanted:
+        outer = (np.outer(weights, weights) - cho_solve(factor, np.eye(n))) / 2
+        yield (
+            "gradient.noise_variance",
+            problem.noise_variance * rough(outer.diagonal(), abs(outer).max()).sum(),
+        )
+        yield from slopes_in_mean(x, rough(weights, abs(weights).max())).items()
+        for name in kernel.free_parameters:
+            slopes = (rough(d, float(max(size, abs(d).max()))) for d in derivatives(kernel, x, name))
+            yield f"gradient.{name}", np.array([np.sum(outer * slope) for slope in slopes])

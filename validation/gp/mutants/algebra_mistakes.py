@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_solve
 
-from kensan.validation.gp.mutants.plain import Array, Kernel, PlainGP
+from kensan.inputs.parameters import Array
+from kensan.validation.gp.mutants.plain import KernelJson, PlainGP
 
 
 class UpperFactorAsLower(PlainGP):
@@ -35,7 +36,7 @@ class ExplicitInverse(PlainGP):
 class ObservedVarianceForLatent(PlainGP):
     description = "the variance were that of a new observation, noise included, not that of the latent f"
 
-    def predict(self, kernel: Kernel, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
+    def predict(self, kernel: KernelJson, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
         reply = super().predict(kernel, noise, x, y, x_new)
         observed = reply["covariance"] + noise * np.eye(len(x_new))
         return reply | {"variance": observed.diagonal(), "covariance": observed}
@@ -44,7 +45,7 @@ class ObservedVarianceForLatent(PlainGP):
 class SdForVariance(PlainGP):
     description = "the standard deviation were given for the variance"
 
-    def predict(self, kernel: Kernel, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
+    def predict(self, kernel: KernelJson, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
         reply = super().predict(kernel, noise, x, y, x_new)
         return reply | {"variance": np.sqrt(abs(reply["variance"]))}
 
@@ -54,7 +55,7 @@ class VarianceNotScaledBack(PlainGP):
     #: The degrees of freedom taken from y's sd, and the power of that sd that is missing.
     forms = ((0, 2), (1, 2), (0, 1), (1, 1))
 
-    def predict(self, kernel: Kernel, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
+    def predict(self, kernel: KernelJson, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
         reply, (ddof, power) = super().predict(kernel, noise, x, y, x_new), self.form
         scale = y.std(ddof=ddof) ** power if np.ptp(y) else 1.0
         return reply | {name: reply[name] / scale for name in ("variance", "covariance")}
@@ -63,20 +64,20 @@ class VarianceNotScaledBack(PlainGP):
 class OutputsCentred(PlainGP):
     description = "y were centred or standardised, so that the prior mean is its average and not zero"
 
-    def predict(self, kernel: Kernel, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
+    def predict(self, kernel: KernelJson, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
         reply = super().predict(kernel, noise, x, y - y.mean(), x_new)
         return reply | {"mean": reply["mean"] + y.mean()}
 
-    def likelihood(self, kernel: Kernel, noise: float, x: Array, y: Array) -> dict[str, Any]:
+    def likelihood(self, kernel: KernelJson, noise: float, x: Array, y: Array) -> dict[str, Any]:
         return super().likelihood(kernel, noise, x, y - y.mean())
 
 
 class SubsetOfData(PlainGP):
     description = "only the first thousand or so observations were used to predict"
     forms = (1000, 1024)
-    needs_thorough = True
+    at_scale = True
 
-    def predict(self, kernel: Kernel, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
+    def predict(self, kernel: KernelJson, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
         return super().predict(kernel, noise, x[: self.form], y[: self.form], x_new)
 
 
@@ -150,3 +151,55 @@ class GradientNegated(PlainGP):
 
     def slope(self, outer: Array, change: Array, parameter: float) -> float:
         return -super().slope(outer, change, parameter)
+
+
+class MeanNotAddedBack(PlainGP):
+    description = "the prior mean were taken from y, and not added back to the prediction"
+
+    def trend(self, mean: dict[str, Any], points: Array, observed: bool) -> Array:
+        return super().trend(mean, points, observed) * observed
+
+
+class MeanNotSubtracted(PlainGP):
+    description = "the prior mean were added to the prediction, but not taken from y"
+
+    def trend(self, mean: dict[str, Any], points: Array, observed: bool) -> Array:
+        return super().trend(mean, points, observed) * (not observed)
+
+
+class MeanIgnored(PlainGP):
+    description = "the prior mean were ignored"
+
+    def trend(self, mean: dict[str, Any], points: Array, observed: bool) -> Array:
+        return np.zeros(len(points))
+
+
+class TraceTermDropped(PlainGP):
+    description = "the bound lacked its trace term, which makes it the DTC likelihood"
+
+    def trace_term(self, trace: float) -> float:
+        return 0.0
+
+
+class TraceTermMisweighted(PlainGP):
+    description = "the bound's trace term had the wrong sign, or lacked its 1/2"
+    forms = (1.0, -0.5)
+
+    def trace_term(self, trace: float) -> float:
+        return self.form * trace
+
+
+class SubsetOfRegressors(PlainGP):
+    description = "the sparse variance lacked K** - Q**, which makes it that of a subset of regressors"
+
+    def sparse_prior(self, exact: Array, approximate: Array) -> Array:
+        return approximate
+
+
+class FitcForVfe(TraceTermDropped):
+    description = (
+        "the diagonal of K - Q were added to the noise, which is FITC and not Titsias' approximation"
+    )
+
+    def sparse_noise(self, noise: float, missed: Array) -> Array:
+        return noise + missed

@@ -15,7 +15,7 @@ def _defined_in(module: ModuleType) -> list[type[PlainGP]]:
 
 def _variant(kind: type[PlainGP]) -> Variant:
     name = re.sub(r"(?<=[^A-Z])(?=[A-Z])", "_", kind.__name__).lower()
-    return Variant(name, kind.description, kind().answer, kind.needs_thorough)
+    return Variant(name, kind.description, kind().answer)
 
 
 MISTAKES = (*_defined_in(kernel_mistakes), *_defined_in(algebra_mistakes))

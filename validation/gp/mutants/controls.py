@@ -3,8 +3,11 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
-from kensan.validation.gp.mutants.plain import Array, PlainGP
+from kensan.inputs.parameters import Array
+from kensan.validation.gp.mutants.plain import KernelJson, PlainGP
+from kensan.validation.gp.problem import LIKELIHOOD, PREDICT
 from kensan.validation.protocol.messages import Request
 
 
@@ -27,6 +30,40 @@ class SolvedByEigenvectors(PlainGP):
 
     def log_determinant(self, covariance: Array) -> float:
         return np.log(np.linalg.eigvalsh(covariance)).sum()
+
+
+class SolvedByQr(PlainGP):
+    description = "solved by a QR factorisation"
+
+    def solve(self, covariance: Array, right: Array) -> Array:
+        orthogonal, upper = np.linalg.qr(covariance)
+        return solve_triangular(upper, orthogonal.T @ right)
+
+    def log_determinant(self, covariance: Array) -> float:
+        return np.log(abs(np.linalg.qr(covariance, "r").diagonal())).sum()
+
+
+class OneObservationAfterAnother(PlainGP):
+    description = "conditioned on one observation after another, as a Kalman filter is"
+
+    def predict(self, kernel: KernelJson, noise: float, x: Array, y: Array, x_new: Array) -> dict[str, Any]:
+        points = np.concatenate([x, x_new])
+        mean, covariance = np.zeros(len(points)), self.kernel(kernel, points, points)
+        for observed in y:
+            gain = covariance[1:, 0] / (covariance[0, 0] + noise)
+            mean = mean[1:] + gain * (observed - mean[0])
+            covariance = covariance[1:, 1:] - np.outer(gain, covariance[0, 1:])
+        return {"mean": mean, "variance": covariance.diagonal(), "covariance": covariance}
+
+
+class OutputsStandardised(PlainGP):
+    description = "y standardised and the answers scaled back, with its average solved for apart"
+
+    def solve(self, covariance: Array, right: Array) -> Array:
+        centre, scale = right[:, 0].mean(), right[:, 0].std() or 1.0
+        sides = np.column_stack([np.ones(len(right)), (right[:, 0] - centre) / scale, right[:, 1:] / scale])
+        solved = super().solve(covariance / scale**2, sides) / scale
+        return np.column_stack([solved[:, 1] + solved[:, 0] * centre / scale, solved[:, 2:]])
 
 
 class UnblockedElimination(PlainGP):
@@ -60,6 +97,8 @@ class RbfOnly(PlainGP):
     description = "only the RBF kernel with one length scale, and no covariance or gradient"
 
     def answer(self, request: Request) -> dict[str, Any]:
+        if request["task"] not in (PREDICT, LIKELIHOOD):
+            return {"unsupported": "no means or inducing points"}
         if request["kernel"]["type"] != "rbf" or isinstance(request["kernel"]["lengthscale"], list):
             return {"unsupported": "only the RBF kernel with one length scale"}
         reply = super().answer(request)

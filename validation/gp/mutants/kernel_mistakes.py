@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kensan.validation.gp.mutants.plain import Array, Kernel, PlainGP
+from kensan.inputs.parameters import Array
+from kensan.validation.gp.mutants.plain import KernelJson, PlainGP
 
 
 class NoiseSdAsVariance(PlainGP):
@@ -32,7 +33,7 @@ class HiddenJitter(PlainGP):
 class NoiseOnEqualInputs(PlainGP):
     description = "observations at equal inputs shared their noise"
 
-    def covariance(self, kernel: Kernel, noise: float, x: Array) -> Array:
+    def covariance(self, kernel: KernelJson, noise: float, x: Array) -> Array:
         return self.kernel(kernel, x, x) + noise * (x[:, None] == x).all(axis=2)
 
     def solve(self, covariance: Array, right: Array) -> Array:
@@ -155,16 +156,17 @@ class SinglePrecision(PlainGP):
     def may_have_rounded(answer: Array) -> bool:
         return np.allclose(answer, answer.astype(np.float32), rtol=1e-14, atol=0)
 
-    def kernel(self, kernel: Kernel, a: Array, b: Array) -> Array:
+    def kernel(self, kernel: KernelJson, a: Array, b: Array) -> Array:
         values = super().kernel(kernel, *(x.astype(np.float32).astype(float) for x in (a, b)))
         return values if np.iscomplexobj(values) else values.astype(np.float32).astype(float)
 
 
 class CachedKernelChangedInPlace(PlainGP):
     description = "the noise were added in place to a cached kernel matrix, which is then used again"
+    stateful = True
     cached: tuple[str, Array] = ("", np.empty(0))
 
-    def covariance(self, kernel: Kernel, noise: float, x: Array) -> Array:
+    def covariance(self, kernel: KernelJson, noise: float, x: Array) -> Array:
         key, matrix = self.cached
         if key != repr((kernel, x.tolist())):
             matrix = self.kernel(kernel, x, x)
@@ -175,9 +177,10 @@ class CachedKernelChangedInPlace(PlainGP):
 
 class StaleFactor(PlainGP):
     description = "the covariance matrix were cached by its inputs, and kept when the parameters change"
+    stateful = True
     cached: tuple[list[Any], Array] = ([], np.empty(0))
 
-    def covariance(self, kernel: Kernel, noise: float, x: Array) -> Array:
+    def covariance(self, kernel: KernelJson, noise: float, x: Array) -> Array:
         if self.cached[0] != x.tolist():
             self.cached = x.tolist(), super().covariance(kernel, noise, x)
         return self.cached[1]
