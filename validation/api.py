@@ -25,7 +25,7 @@ type Command = Sequence[str | os.PathLike[str]] | os.PathLike[str]
 
 
 def check(
-    model: str | Model,
+    model: Any,
     implementation: Command | Answer | None = None,
     *,
     seed: int = 0,
@@ -35,6 +35,7 @@ def check(
     jitter: float = 0.0,
     tolerate: float = 0.0,
     skip: str | Sequence[str] = (),
+    own_data: bool = False,
     timeout: float | None = None,
     executor: Executor | None = None,
     progress: Callable[[Result, int], None] | None = None,
@@ -42,7 +43,8 @@ def check(
 ) -> Report:
     """Put an implementation of `model` (such as ``"jtm"``, ``"lda"`` or ``"gp"``) through the checks.
 
-    Give it in one of three ways. Each callable takes a protocol request as a dict and returns the reply::
+    `model` may also be any ``pm.Model``, a function that returns one, or a file that defines ``model``.
+    Give the implementation in one of three ways. A callable takes a request as a dict and returns the reply::
 
         check("jtm", ["./sampler", "--quiet"])            # a command, run without a shell
         check("jtm", answer)                              # one callable for every request
@@ -53,6 +55,7 @@ def check(
     :param jitter: what a GP adds to the diagonal, so that the oracle does too.
     :param tolerate: an approximate sampler passes if its bias is shown to be under this many posterior sds.
     :param skip: leave out the checks whose names hold this text, or any of these. ``*`` stands for anything.
+    :param own_data: send a PyMC model's own data only, for a program that has them built in.
     :param timeout: the seconds that a command may take over one reply.
     :param executor: spreads a callable's requests over threads, processes or a cluster.
     :param progress: called with each result as it is reached, and the number of checks.
@@ -61,7 +64,7 @@ def check(
     start = time.perf_counter()
     relaxations = Relaxations(precision, jitter, tolerate, as_patterns(skip))
     settings = Settings(seed, thorough, false_alarm_rate, relaxations)
-    model = find_model(model)
+    model = find_model(model, own_data)
     checks = model.chosen_checks(thorough, relaxations)
     if (implementation is None) == (not tasks):
         raise InputError("Give either a command, or one callable, or callables by task such as sample=...")

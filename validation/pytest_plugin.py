@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from kensan.validation.core.model import Model
     from kensan.validation.protocol.messages import ProgramError
     from kensan.validation.reports.report import Report
 
@@ -29,7 +28,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def as_tests(model: "str | Model", implementation: Any = None, **options: Any) -> Callable[..., None]:
+def as_tests(model: Any, implementation: Any = None, **options: Any) -> Callable[..., None]:
     """One test for each check, to be assigned to a name that starts with ``test_``::
 
         test_sampler = as_tests("jtm", ["./sampler"])

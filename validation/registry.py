@@ -2,6 +2,7 @@
 
 import pkgutil
 from importlib.metadata import entry_points
+from typing import Any
 
 from kensan.inputs.errors import InputError
 from kensan.validation.core.model import Model
@@ -10,11 +11,19 @@ _BUILT_IN = {
     "jtm": "kensan.validation.jtm.model:JTM",
     "lda": "kensan.validation.jtm.model:LDA",
     "gp": "kensan.validation.gp.model:GP",
+    "model": "kensan.validation.model.model:ANY",
 }
 
 
-def find_model(model: str | Model) -> Model:
-    """Only the one that is asked for is imported."""
+def find_model(model: Any, own_data: bool = False) -> Model:
+    """By its name, or from the user's own statement of a model, or the Python file that holds one.
+
+    A model that is asked for by name is the only one imported.
+    """
+    if not isinstance(model, Model | str) or str(model).endswith(".py"):
+        return next(each.stated for each in all_models() if each.stated)(model, own_data)
+    if own_data:
+        raise InputError("The option own_data applies only to a model that you state yourself.")
     if isinstance(model, Model):
         return model
     places = _BUILT_IN if model in _BUILT_IN else _places()

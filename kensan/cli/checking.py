@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from kensan.validation.reports.report import Report
 
 Model = Annotated[
-    str, typer.Argument(help="jtm (the joint topic model), lda, gp, or a model that another package adds.")
+    str,
+    typer.Argument(
+        help="jtm (the joint topic model), lda, gp, model FILE.py (any PyMC model), or a plugin's."
+    ),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same checks.")]
 Thorough = Annotated[
@@ -57,6 +60,9 @@ def check(
     skip: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="Leave out the checks whose names match.")
     ] = None,
+    own_data: Annotated[
+        bool, typer.Option("--own-data", help="Send only the data in FILE.py: the program has them built in.")
+    ] = False,
     timeout: Annotated[
         float | None,
         typer.Option(
@@ -75,13 +81,24 @@ def check(
     \b
         kensan check jtm -- python3 examples/jtm.py
         kensan check gp --html report.html -- node examples/gp.js
+        kensan check model mixture.py -- ./sampler
 
     Exit status: 0 pass; 1 fail; 2 bad usage or a program that broke; 3 inconclusive.
     """
     from kensan.validation import api
+    from kensan.validation.registry import find_model
 
     files = _fresh_reports(json_file, junit_file, html_file, command)
-    run = partial(api.check, model, command, seed=seed, thorough=thorough, timeout=timeout)
+    subject: str | Path = model
+    if find_model(model).stated:
+        if len(command) < 2 or not command[0].endswith(".py"):
+            raise InputError(
+                f"Name the model's file and then your program: kensan check {model} FILE.py -- COMMAND"
+            )
+        subject, command = Path(command[0]), command[1:]
+    run = partial(
+        api.check, subject, command, seed=seed, thorough=thorough, own_data=own_data, timeout=timeout
+    )
     run = partial(run, precision=precision, jitter=jitter, tolerate=tolerate, skip=skip or ())
     _run_and_report(partial(run, false_alarm_rate=false_alarm_rate), files)
 

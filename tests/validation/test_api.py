@@ -36,7 +36,7 @@ def small_suite(monkeypatch):
     model = replace(
         JTM, tasks={**JTM.tasks, "other.value": JTM.tasks["jtm.log_joint"]}, checks=lambda _: checks
     )
-    monkeypatch.setattr(api, "find_model", lambda name: model)
+    monkeypatch.setattr(api, "find_model", lambda *_: model)
 
 
 def echo(request):

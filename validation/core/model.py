@@ -69,6 +69,9 @@ class Model:
     relaxations: tuple[str, ...] = ()
     comparer: Callable[[], Comparer] | None = None
     starters: Starters | None = None
+    #: For a model that the user states: given that statement, or its file, and whether to send its own data
+    #: only, the model to check.
+    stated: Callable[[Any, bool], "Model"] | None = None
 
     def chosen_checks(self, thorough: bool, relaxations: Relaxations) -> list[Check]:
         if foreign := [name for name in relaxations.in_force() if name not in (*self.relaxations, "skip")]:

@@ -64,13 +64,13 @@ def compare_posteriors(observed: Sampled, expected: Sampled | Exact, level: floa
         (expected, TO_PASS),
         (observed, TO_FAIL if result.verdict is Verdict.FAIL else TO_PASS),
     ):
-        if isinstance(source, Sampled) and (doubt := _mixing_problem(source, varying, *limits)):
+        if isinstance(source, Sampled) and (doubt := mixing_problem(source, varying, *limits)):
             summary = f"The draws by {source.name} mix too poorly to judge: {doubt}."
             return Result(Verdict.INCONCLUSIVE, summary, evidence=result.evidence)
     return result
 
 
-def _mixing_problem(draws: Sampled, must_move: set[str], max_rhat: float, min_ess: float) -> str | None:
+def mixing_problem(draws: Sampled, must_move: set[str], max_rhat: float, min_ess: float) -> str | None:
     """Why these draws cannot be trusted, if divergences, R-hat, bulk ESS or tail ESS give a reason."""
     from arviz_stats.base import array_stats  # takes seconds, which listing the checks should not
 

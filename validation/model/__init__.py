@@ -1,0 +1,1 @@
+"""Checks a sampler for any PyMC model."""

@@ -1,0 +1,1 @@
+"""A PyMC model as NumPy functions of many states at once."""

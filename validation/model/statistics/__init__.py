@@ -1,0 +1,1 @@
+"""What draws of the posterior must satisfy, and which update is to blame when they do not."""
