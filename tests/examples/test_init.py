@@ -32,7 +32,7 @@ def test_the_c_example_builds_without_the_maths_library_or_a_warning(tmp_path):
     subprocess.run(["cc", "-O2", "-Wall", "-Werror", "-o", tmp_path / "jtm", EXAMPLES / "jtm.c"], check=True)
 
 
-@pytest.mark.parametrize("model", ["jtm", "lda", "gp"])
+@pytest.mark.parametrize("model", ["jtm", "lda", "gp", "model"])
 def test_a_starter_has_one_place_for_the_users_code_and_holds_its_command(init, model, language):
     command = init(model, "--language", language).stdout.splitlines()[-1]
     text = next(Path().glob("*_adapter.*")).read_text()

@@ -84,6 +84,42 @@ def test_a_gp_gives_the_exported_answers(starter):
     assert count_right_answers(cases, replies) > len(cases) / 2
 
 
+def test_the_sampler_of_a_stated_model_keeps_its_posterior_and_knows_its_density(starter):
+    rng = np.random.default_rng(0)
+    priors = {"mu": stats.norm(1, 2), "tau": stats.gamma(3, scale=1 / 2)}
+
+    def log_density(data, mu, tau):
+        likelihood = stats.norm.logpdf(data["y"], mu, tau**-0.5).sum()
+        return priors["mu"].logpdf(mu) + priors["tau"].logpdf(tau) + likelihood
+
+    # A state drawn from the prior is a draw from the posterior of the data that are drawn from it.
+    starts = [{name: prior.rvs(random_state=rng) for name, prior in priors.items()} for _ in range(1000)]
+    sets = [{"y": rng.normal(state["mu"], state["tau"] ** -0.5, 2).tolist()} for state in starts]
+    data = sets[0]
+    unknown, first, second, every, thinned, *ends = starter("model").ask(
+        [
+            UNKNOWN,
+            *({"task": "model.log_density", "data": data, "state": state} for state in starts[:2]),
+            {"task": "model.sample", "data": data, "seed": 1, "burn_in": 0, "draws": 20, "thin": 1},
+            {"task": "model.sample", "data": data, "seed": 1, "burn_in": 2, "draws": 6, "thin": 3},
+            *(
+                {"task": "model.advance", "data": sets[i], "state": state, "seed": i + 1, "sweeps": 3}
+                for i, state in enumerate(starts)
+            ),
+        ]
+    )
+    assert "unsupported" in unknown
+    assert first["value"] - second["value"] == pytest.approx(
+        log_density(data, **starts[0]) - log_density(data, **starts[1])
+    )
+    assert thinned == {name: every[name][4::3] for name in priors}
+    for name, prior in priors.items():
+        below, above = (log_density(data, **starts[0] | {name: starts[0][name] + h}) for h in (-1e-6, 1e-6))
+        assert first["gradient"][name] == pytest.approx((above - below) / 2e-6, rel=1e-5)
+        assert all(end[name] != start[name] for start, end in zip(starts, ends, strict=True))
+        assert stats.kstest([end[name] for end in ends], prior.cdf).pvalue > LEVEL
+
+
 @pytest.mark.parametrize("language", ["python"])
 @pytest.mark.parametrize("model", ["jtm", "lda"])
 def test_python_gives_every_exported_answer_of_the_topic_model(starter, model):
@@ -109,7 +145,7 @@ def test_a_topic_sampler_takes_the_largest_requests(starter, n_tokens, n_types, 
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("model", ["jtm", "gp"])
+@pytest.mark.parametrize("model", ["jtm", "gp", "model"])
 def test_the_printed_command_passes(starter, model):
     report = starter(model).check()
     assert report["verdict"] == "pass", report
