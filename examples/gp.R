@@ -45,13 +45,15 @@ log_marginal_likelihood <- function(kernel, noise_variance, x, y) {
 }
 
 # The posterior of the latent function, without the noise.
-predict_latent <- function(kernel, noise_variance, x, y, x_new) {
+predict_latent <- function(kernel, noise_variance, x, y, x_new, with_covariance) {
   upper <- upper_factor(kernel, noise_variance, x)
   whitened <- backsolve(upper, y, transpose = TRUE)
   v <- backsolve(upper, covariance(kernel, x, x_new), transpose = TRUE)
   prior_variance <- apply(x_new, 1, function(point) covariance(kernel, t(point), t(point)))
   reply <- list(mean = drop(crossprod(v, whitened)), variance = prior_variance - colSums(v^2))
-  if (nrow(x_new) <= max_covariance_rows) reply$covariance <- covariance(kernel, x_new, x_new) - crossprod(v)
+  if (with_covariance && nrow(x_new) <= max_covariance_rows) {
+    reply$covariance <- covariance(kernel, x_new, x_new) - crossprod(v)
+  }
   reply
 }
 
@@ -60,7 +62,9 @@ predict_latent <- function(kernel, noise_variance, x, y, x_new) {
 answer <- function(request) {
   rows <- function(name) do.call(rbind, request[[name]])
   switch(request$task,
-    gp.predict = predict_latent(request$kernel, request$noise_variance, rows("x"), request$y, rows("x_new")),
+    gp.predict = predict_latent(
+      request$kernel, request$noise_variance, rows("x"), request$y, rows("x_new"), !isFALSE(request$covariance)
+    ),
     gp.log_marginal_likelihood = log_marginal_likelihood(request$kernel, request$noise_variance, rows("x"), request$y),
     unsupported("no", request$task)
   )

@@ -63,13 +63,15 @@ function logMarginalLikelihood({ kernel, noise_variance, x, y }) {
 }
 
 // The posterior of the latent function, without the noise.
-function predict({ kernel, noise_variance, x, y, x_new }) {
+function predict({ kernel, noise_variance, x, y, x_new, covariance: withCovariance = true }) {
   const L = factor(kernel, noise_variance, x);
   const whitened = forward(L, y);
   const v = x_new.map((point) => forward(L, x.map((known) => covariance(kernel, point, known))));
   const posterior = (i, j) => covariance(kernel, x_new[i], x_new[j]) - dot(v[i], v[j]);
   const reply = { mean: v.map((row) => dot(row, whitened)), variance: v.map((_, i) => posterior(i, i)) };
-  if (v.length <= MAX_COVARIANCE_ROWS) reply.covariance = v.map((_, i) => v.map((_, j) => posterior(i, j)));
+  if (withCovariance && v.length <= MAX_COVARIANCE_ROWS) {
+    reply.covariance = v.map((_, i) => v.map((_, j) => posterior(i, j)));
+  }
   return reply;
 }
 
