@@ -157,5 +157,5 @@ def test_lda_passes_and_a_bug_planted_in_it_is_named(starter):
     program, source = starter("lda"), Path("lda_adapter.c")
     assert program.check()["verdict"] == "pass"
     source.write_text(source.read_text().replace("+ s->prior_sum)", "+ K * s->prior[w])"))
-    named = [mistake for check in program.check()["checks"] for mistake in check["mistakes"]]
+    named = [mistake for check in program.check()["checks"] for mistake in check["mistakes"] or ()]
     assert "K*beta" in named[0]
