@@ -42,6 +42,8 @@ default_role = "code"
 # A link to our own code must resolve. There is no inventory of other projects to link to offline.
 nitpicky = True
 nitpick_ignore_regex = [("py:.*", r"(?!kensan\.).*|.*\._\w+")]
+# Annotations of fields are looked up by their bare names, which two packages may share.
+suppress_warnings = ["ref.python"]
 
 html_math_renderer = "mathml"
 
