@@ -1,4 +1,14 @@
-"""One climb of a log likelihood by Newton's method, where a cheap stand-in for the Hessian is at hand."""
+"""One climb of a log likelihood by Newton's method, where a cheap stand-in for the Hessian is at hand.
+
+For the exact GP, write C_s for dC/ds and a for C⁻¹ r. Minus the Hessian is::
+
+    aᵀ C_s C⁻¹ C_t a  -  1/2 tr(C⁻¹ C_s C⁻¹ C_t)  -  1/2 tr((a aᵀ - C⁻¹) C_st)
+
+The middle trace would cost O(n³) for each parameter. But if the model is right then E[a aᵀ] = C⁻¹, so on
+average the last term vanishes and that trace equals the first term. Half of the first term is left: the
+*average information*, at O(n²) a parameter. It only steers the search, and the maximum is still where the
+exact gradient vanishes.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable

@@ -1,7 +1,11 @@
 """Checks at full size, where nothing can be enumerated and no chain need have converged.
 
-Given everything before it, each draw of a sweep has a known distribution, whatever state the chain is in. So
-the residuals of a right sampler form a martingale, and any drift in their sum is a mistake.
+Given the order of the turns and the masses, the reference can follow a sweep with counts of its own, and so
+knows the distribution p that each draw should have had. Take any score f of the topics between 0 and 1, such
+as "is the token's old topic". The residual r = f(the topic drawn) - sum_k p(k) f(k) has mean zero whatever
+came before. So for any stake s, the product of 1 + s r over the draws has expectation 1, and exceeds 1 / e at
+most a share e of the time. A dozen scores and each topic are tested in this way. The masses are tested too,
+and the dependence between draws at every distance.
 """
 
 from collections.abc import Iterator
