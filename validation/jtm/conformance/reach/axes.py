@@ -37,6 +37,20 @@ class Case(NamedTuple):
     axis: Axis | None = None
     value: float = 0
 
+    @property
+    def n_tokens(self) -> int:
+        return self.design.n_filled * sum(self.design.lengths)
+
+    def enlarged(self) -> "Case | None":
+        """The same with up to twelve times the documents and types, if that is much larger and still fits."""
+        design = self.design
+        times = min(12, 120_000 // self.n_tokens, 10**7 // (self.n_tokens * design.n_topics))
+        if times < 3 or (design.n_types and times * sum(design.n_types) * design.n_topics > 10**6):
+            return None
+        n_types = design.n_types and (times * design.n_types[0], times * design.n_types[1])
+        larger = replace(design, n_filled=times * design.n_filled, n_types=n_types)
+        return Case(f"{self.name}, enlarged", larger)
+
 
 def _topics(n_topics: int) -> Design:
     prior = float(np.clip(round(2 / n_topics, 3), 0.05, 0.7))
@@ -170,6 +184,10 @@ VECTORS = (
     Case("a vector alpha", Design(12, priors=(0.2, 0.25, 0.2), n_vectors=1)),
     Case("a vector alpha over 163 topics", replace(_topics(163), n_vectors=1)),
     Case("vectors for all priors", Design(n_vectors=3)),
+    Case(
+        "small vector priors",
+        Design(70, 150, (30, 8), True, (0.01, 0.02, 0.03), (900, 300), n_vectors=3, settles=False),
+    ),
 )
 
 
@@ -182,9 +200,4 @@ def all_cases(thorough: bool) -> list[Case]:
         *LIFELIKE,
         *VECTORS,
     ]
-    larger = [
-        Case(f"{name}, enlarged", replace(design, n_filled=12 * design.n_filled))
-        for name, design, *_ in cases
-        if thorough and design.n_types is None and design.n_filled * sum(design.lengths) < 25_000
-    ]
-    return cases + larger
+    return cases + [larger for case in cases if thorough and (larger := case.enlarged())]

@@ -25,6 +25,8 @@ from kensan.validation.protocol.messages import Declined, Request
 
 #: From this many tokens, or twice as many cells, a corpus is there for faults that a few sweeps show.
 GIANT = 100_000
+#: So many problems are sent again, enlarged, if their evidence is above what chance mostly gives.
+FOLLOWED_UP, DOUBTFUL = 4, -3.0
 #: A bias is put down to a slow start if a run eight times as long leaves under this share of it.
 LASTING = 0.5
 #: What the longer runs that confirm a suspicion may take, on top of the budget.
@@ -68,20 +70,18 @@ def check_reach(subject: Subject, context: Context) -> Dialogue:
     notes = [_NO_ADVANCE, *[_COUNTS_ONLY] * (subject.abilities.form == "doc_topic")]
     if subject.advances:
         # What remains to be tried is the start and the recording of draws.
-        cases, notes = [c for c in cases if _size(c) < GIANT and c.design.n_topics < 1000], []
+        counted = subject.abilities.form != "word_topics"
+        cases, notes = [c for c in cases if (counted or c.n_tokens < GIANT) and c.design.n_topics < 1000], []
     examination = _Examination(subject, context, cases, advancing=False)
     return (yield from examination.run(0.1 if subject.advances else 0.4, *notes))
-
-
-def _size(case: Case) -> int:
-    return case.design.n_filled * sum(case.design.lengths)
 
 
 class _Examination:
     def __init__(self, subject: Subject, context: Context, cases: list[Case], advancing: bool) -> None:
         self.subject, self.context, self.cases, self.advancing = subject, context, cases, advancing
+        self.n_problems = len(cases) + FOLLOWED_UP
         #: The evidence at which one problem fails. Movement is given the other half of the level.
-        self.threshold = np.log(2 * len(cases) / context.level)
+        self.threshold = np.log(2 * self.n_problems / context.level)
         self.survey = Survey(subject, context, self._pose, self._judge)
         self.unsettled: list[_Attempt] = []
 
@@ -94,6 +94,8 @@ class _Examination:
         if not survey.answered:
             replies = [attempt.reply for attempt in survey.declined if isinstance(attempt.reply, Declined)]
             return Result(Verdict.DECLINED, replies[0].reason if replies else "no problem suits the program")
+        if not survey.wrong:
+            yield from self._follow_up()
         shown = yield from self._confirm()
         unreached = (*notes, *survey.unreached())
         if self.unsettled and not shown:
@@ -113,7 +115,7 @@ class _Examination:
     def _pose(self, case: Case) -> tuple[Trial, Request]:
         subject, rng = self.subject, self.context.rng
         trial = simulate(case.design.suited_to(subject.abilities), subject.tags, subject.abilities, rng)
-        giant = max(len(trial.topics), trial.problem.n_cells / 2) >= GIANT
+        giant = max(len(trial.topics), trial.problem.n_cells / 2) >= GIANT and case in self.cases
         longer = 3 if self.context.thorough else 1
         if self.advancing:
             seed, sweeps = int(rng.integers(1, 2**31)), (5 if giant else 10) * longer
@@ -140,6 +142,16 @@ class _Examination:
             if attempt.case is ORDINARY:
                 self.subject.lively |= movement.is_lively(problem, finding.states)
         attempt.wrong = bool(finding.impossible or finding.still or _evidence(attempt) > self.threshold)
+
+    def _follow_up(self) -> Asking[None]:
+        """A faint fault stands out among the problems before it is certain. A fresh, larger corpus decides."""
+        doubtful = sorted(
+            (a for a in self.survey.answered if _evidence(a) > DOUBTFUL), key=_evidence, reverse=True
+        )
+        larger = [case for attempt in doubtful if (case := attempt.case.enlarged())][:FOLLOWED_UP]
+        attempts = [Attempt[_Finding](case, *self._pose(case)) for case in larger]
+        seconds = self.subject.pace.seconds_left(self.context.rounds) / 2
+        self.survey.answered += yield from self.survey.ask(self.survey.affordable(attempts, seconds))
 
     def _confirm(self) -> Asking[_Attempt | None]:
         """An attempt that is surely wrong, if any. A slow chain can look wrong, so it gets a longer run."""
@@ -253,7 +265,7 @@ class _Examination:
             "expected": bet.expected,
             "observed": bet.observed,
             "effect_size": (bet.observed - bet.expected) / bet.sd,
-            "p_value": float(np.exp(min(0, np.log(2 * len(self.cases)) - bet.evidence))),
+            "p_value": float(np.exp(min(0, np.log(2 * self.n_problems) - bet.evidence))),
         }
 
 
