@@ -17,9 +17,12 @@ from kensan.validation.jtm.conformance.reach import samplers, urn
 from kensan.validation.jtm.conformance.reach.axes import AXES, ORDINARY, all_cases
 from kensan.validation.jtm.conformance.reach.designs import Design, simulate
 from kensan.validation.jtm.conformance.subject import Abilities
+from kensan.validation.jtm.mutants import gibbs
 from kensan.validation.jtm.mutants.catalogue import CONTROLS, MUTANTS
+from kensan.validation.jtm.mutants.gibbs import Sampler
 from kensan.validation.jtm.mutants.sampling import with_switches
 from kensan.validation.jtm.oracle import right_answer
+from kensan.validation.jtm.problem import Problem
 
 VARIANTS = {variant.name: variant for variant in MUTANTS + CONTROLS}
 plain = VARIANTS["plain"].answer
@@ -71,7 +74,7 @@ def test_true_topics_win_no_bet(design, bags):
         made = trial(design, seed, bags=bags)
         tables, rng = made.problem.counts(made.topics), np.random.default_rng(seed)
         bets = urn.bet_on_topics(made, made.topics, 0), urn.bet_on_counts(made.problem, tables, 0, rng)
-        assert max(bets).evidence < np.log(1e6)
+        assert max(bet.evidence for bet in bets) < np.log(1e6)
 
 
 def test_shuffled_topics_lose_in_either_form_unless_the_bias_is_tolerated():
@@ -295,3 +298,22 @@ def test_large_counts_that_vary_too_little_are_caught(run):
 
     assert run("large_counts", plain).verdict is Verdict.PASS
     assert "vary too little" in run("large_counts", answer).where
+
+
+def from_one_topic(request):
+    sampler = Sampler.of(Problem.from_request(request))
+    rng, start, *lengths = sampler.schedule(request)
+    return sampler.reply(request, gibbs._run(sampler, rng, 0 * start, *lengths))
+
+
+def test_a_chain_that_is_slow_to_leave_a_lopsided_start_is_not_failed(run):
+    result = run("reach", from_one_topic, "alpha = 0.001", "70,000 types")
+    assert result.verdict is Verdict.PASS
+    assert "moves too little" in result.unreached[-1]
+
+
+def test_a_fault_in_rare_events_is_not_taken_for_slowness(run):
+    def answer(request):
+        return plain(request | {"alpha": request["alpha"] / (100 if request["alpha"] < 0.01 else 1)})
+
+    assert run("reach", answer, "tiny weights").verdict is Verdict.FAIL

@@ -79,7 +79,8 @@ class Subject:
         plain, *features, order = yield [*requests, _order_request(self.tags, rng)]
         if not isinstance(plain, Declined):
             able = (isinstance(reply, Broken) or not isinstance(reply, Declined) for reply in features)
-            self.abilities = Abilities(next(iter(plain)), *able, _in_bags(order))
+            found = dict(zip(list(probes)[1:], able, strict=True))
+            self.abilities = Abilities(next(iter(plain)), **found, bags=_in_bags(order))
 
 
 def _order_request(tags: bool, rng: np.random.Generator) -> Request:

@@ -5,8 +5,8 @@ at each token. If the stated chances are right this is a martingale of mean 1, s
 most that often: exactly, at any size and however rare the event. The p-values divide by the number of bets.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,9 @@ class Bet(NamedTuple):
     observed: float
     sd: float
     n_tokens: int
+    #: Of every event that was bet on, by key, so that one event can be followed from run to run.
+    surpluses: Mapping[Any, float]
+    key: Hashable = None
 
     @property
     def surplus(self) -> float:
@@ -36,8 +39,11 @@ class Bet(NamedTuple):
 
 
 def best_of(bets: Sequence[Bet]) -> Bet:
-    best = max(bets)
-    return best._replace(evidence=best.evidence - np.log(len(bets)))
+    place, best = max(enumerate(bets), key=lambda pair: pair[1].evidence)
+    surpluses = {(i, key): surplus for i, bet in enumerate(bets) for key, surplus in bet.surpluses.items()}
+    return best._replace(
+        evidence=best.evidence - np.log(len(bets)), surpluses=surpluses, key=(place, best.key)
+    )
 
 
 def bet_on_events(
@@ -49,11 +55,10 @@ def bet_on_events(
 ) -> Bet:
     """`chances` and `happened` are tokens by events. A bias of up to `slack` sds wins nothing."""
     bits = 1 << np.arange(len(strata))
-    cells = sum(bit * members for bit, members in zip(bits, strata.values(), strict=True))
+    cells = bits @ np.array(list(strata.values()))
     in_stratum = np.arange(2 ** len(strata)) & bits[:, None] > 0
-    n, expected, observed = np.tensordot(
-        in_stratum, _tally(chances, happened, cells, 2 ** len(strata)), 1
-    ).transpose(3, 0, 1, 2)
+    tallies = np.tensordot(in_stratum, _tally(chances, happened, cells, 2 ** len(strata)), 1)
+    n, expected, observed = np.moveaxis(tallies, -1, 0)
     # The logarithm is concave, so pooling the tokens of a bin can only lower the winnings.
     chance = np.clip(expected / np.maximum(n, 1), 0, 1)
     spread = (n * np.sqrt(chance * (1 - chance))).sum(axis=-1)
@@ -68,6 +73,8 @@ def bet_on_events(
         observed[stratum, event].sum() / size,
         max(spread[stratum, event] / size, 1e-6),
         int(size),
+        dict(np.ndenumerate((observed - expected).sum(axis=-1))),
+        (stratum, event),
     )
 
 
@@ -79,7 +86,8 @@ def bet_on_labels(expected: NDArray[np.float64], observed: NDArray[np.int64], sl
     topic = winnings.max(axis=1).argmax()
     share = expected[topic] / n
     evidence = winnings.max() - np.log(winnings.size)
-    return Bet(evidence, f"share of tokens in topic {topic}", share, observed[topic] / n, np.sqrt(share), n)
+    quantity, surpluses = f"share of tokens in topic {topic}", dict(enumerate(observed - expected))
+    return Bet(evidence, quantity, share, observed[topic] / n, np.sqrt(share), n, surpluses, topic)
 
 
 def bet_on_lags(tokens: str, residuals: NDArray[np.floating], slack: float) -> Bet:
@@ -94,7 +102,9 @@ def bet_on_lags(tokens: str, residuals: NDArray[np.floating], slack: float) -> B
     at = winnings.max(axis=0).argmax()
     quantity = f"correlation of {tokens} that are {at + 1:,} apart, as from reused random numbers"
     correlation = products[at] / max(squares[at], 1e-9)
-    return Bet(winnings.max() - np.log(winnings.size), quantity, 0, correlation, 1, len(residuals) - at - 1)
+    return Bet(
+        winnings.max() - np.log(winnings.size), quantity, 0, correlation, 1, len(residuals) - at - 1, {}
+    )
 
 
 @jit(cache=True, error_model="numpy")

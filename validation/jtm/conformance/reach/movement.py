@@ -7,13 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kensan.validation.jtm.conformance.conditionals import Conditionals
-from kensan.validation.jtm.conformance.forms import Draws
 from kensan.validation.jtm.problem import Problem
 
 #: Minus the logarithm of the chance that a group stands still under an uncollapsed Gibbs sampler.
 SURPRISING = 20.0
-#: Tokens enough to tell how much a large group ought to move.
-_ENOUGH = 200
 
 
 class Still(NamedTuple):
@@ -40,55 +37,29 @@ def find_still(problem: Problem, states: NDArray[np.int64]) -> Still | None:
 
 
 def weigh(problem: Problem, states: NDArray[np.int64], description: str, tokens: NDArray[np.intp]) -> Still:
-    some = _some(tokens)
+    some = some_of(tokens)
     leaving = Conditionals(problem, states[[0, -1]], some).leaving(left_in=True).min(axis=0)
     scale = len(tokens) / len(some)
     surprise = -np.log1p(-leaving.clip(max=0.95)).sum() * scale * (len(states) - 1)
     return Still(description, tokens, leaving.sum() * scale, surprise)
 
 
+def stays_still(problem: Problem, still: Still, states: NDArray[np.int64]) -> bool:
+    """Whether the same tokens, in another and longer run, stand still again where they should not."""
+    moved = (states[:, still.tokens] != states[0, still.tokens]).any()
+    return not moved and weigh(problem, states, "", still.tokens).surprise >= SURPRISING
+
+
 def is_lively(problem: Problem, states: NDArray[np.int64], but: NDArray[np.intp] | None = None) -> bool:
     """Whether the other tokens changed at least half as often as one uncollapsed sweep would make them."""
-    some = _some(np.delete(np.arange(states.shape[1]), [] if but is None else but))
+    some = some_of(np.delete(np.arange(states.shape[1]), [] if but is None else but))
     expected = Conditionals(problem, states[:1], some).leaving(left_in=True).sum()
     return bool((states[0, some] != states[1, some]).sum() > expected / 2)
 
 
-def stuck_tokens(problem: Problem, draws: Draws) -> float:
-    """About how many tokens a slow chain has left where they should not have stayed through all its draws."""
-    if "word_topics" in draws:
-        states = np.hstack([draws["word_topics"], draws["tag_topics"]])
-        still = np.flatnonzero((states == states[0]).all(axis=0))
-        some = _some(still)
-        return Conditionals(problem, states[-1:], some).leaving().sum() * len(still) / max(len(some), 1)
-    corpus, stuck = problem.corpus, 0.0
-    if "doc_topic" in draws:
-        for table in (
-            draws["doc_topic"],
-            *(draws[name].swapaxes(1, 2) for name in ("topic_word", "topic_tag")),
-        ):
-            # A row of counts should vary about as much as a multinomial one, or more.
-            mean, sizes = table.mean(axis=0), table[0].sum(axis=1)
-            expected = sizes - (mean**2).sum(axis=1) / np.maximum(sizes, 1)
-            stuck = max(stuck, sizes[table.var(axis=0).sum(axis=1) <= expected / 10].sum())
-        return stuck
-    per_topic = np.full(problem.n_topics, len(corpus.words) / problem.n_topics)
-    for table, sizes, total_prior in (
-        (
-            draws["theta"],
-            corpus.words.lengths + corpus.tags.lengths,
-            np.broadcast_to(problem.priors.alpha, problem.n_topics).sum(),
-        ),
-        (draws["phi"], per_topic, problem.total_priors[0]),
-    ):
-        # A row of parameters should vary as a Dirichlet given the counts, or more.
-        expected = (1 - (table.mean(axis=0) ** 2).sum(axis=1)) / (sizes + total_prior + 1)
-        stuck = max(stuck, sizes[table.var(axis=0).sum(axis=1) <= expected / 4].sum())
-    return stuck
-
-
-def _some(tokens: NDArray[np.intp]) -> NDArray[np.intp]:
-    return tokens[:: len(tokens) // _ENOUGH + 1]
+def some_of(tokens: NDArray[np.intp], most: int = 200) -> NDArray[np.intp]:
+    """Enough of them to tell how much they all ought to move."""
+    return tokens[:: len(tokens) // most + 1]
 
 
 def _groups(problem: Problem, moved: NDArray[np.bool_]) -> Iterator[tuple[str, NDArray[np.intp]]]:

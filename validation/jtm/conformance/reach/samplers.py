@@ -1,34 +1,26 @@
 """A sampler along every axis: exactly from a posterior draw, or from its own start where it soon settles."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kensan.reference.jtm.collapsed import Counts
 from kensan.validation.core.checks import Asking, Context, Dialogue
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.jtm.conformance.factors import Sample, faulty_factor, unused_topics
 from kensan.validation.jtm.conformance.fixtures import make_problem
-from kensan.validation.jtm.conformance.forms import Draws, ImpossibleDrawError, counts_of, topics_of
 from kensan.validation.jtm.conformance.pace import work
-from kensan.validation.jtm.conformance.reach import movement
+from kensan.validation.jtm.conformance.reach import movement, slowness
 from kensan.validation.jtm.conformance.reach.axes import ORDINARY, Case, all_cases
-from kensan.validation.jtm.conformance.reach.bets import Bet
 from kensan.validation.jtm.conformance.reach.designs import Trial, simulate
+from kensan.validation.jtm.conformance.reach.findings import Finding, examine
 from kensan.validation.jtm.conformance.reach.survey import Attempt, Survey, listed, resent
-from kensan.validation.jtm.conformance.reach.urn import bet_on_counts, bet_on_topics
 from kensan.validation.jtm.conformance.subject import Subject
-from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Declined, Request
 
 #: From this many tokens, or twice as many cells, a corpus is there for faults that a few sweeps show.
 GIANT = 100_000
 #: So many problems are sent again, enlarged, if their evidence is above what chance mostly gives.
 FOLLOWED_UP, DOUBTFUL = 4, -3.0
-#: A bias is put down to a slow start if a run eight times as long leaves under this share of it.
-LASTING = 0.5
 #: What the longer runs that confirm a suspicion may take, on top of the budget.
 CONFIRMING_SECONDS = 30.0
 #: The problems from which the faulty factor is told.
@@ -42,16 +34,7 @@ _COUNTS_ONLY = (
 )
 
 
-@dataclass
-class _Finding:
-    #: The topics by draw, if the reply has or implies them.
-    states: NDArray[np.int64] | None = None
-    bet: Bet | None = None
-    still: movement.Still | None = None
-    impossible: str | None = None
-
-
-type _Attempt = Attempt[_Finding]
+type _Attempt = Attempt[Finding]
 
 
 def check_advance(subject: Subject, context: Context) -> Dialogue:
@@ -83,7 +66,9 @@ class _Examination:
         #: The evidence at which one problem fails. Movement is given the other half of the level.
         self.threshold = np.log(2 * self.n_problems / context.level)
         self.survey = Survey(subject, context, self._pose, self._judge)
+        #: Where the chain could not be judged; and of those, where that is no pass.
         self.unsettled: list[_Attempt] = []
+        self.doubted: list[_Attempt] = []
 
     def run(self, share: float, *notes: str) -> Dialogue:
         survey = self.survey
@@ -102,12 +87,10 @@ class _Examination:
             unreached += (f"{listed(self.unsettled)}: the chain moves too little there to be judged.",)
         if shown:
             return self._failed(shown, (yield from survey.locate()), unreached)
-        if self._stuck_without_cause():
-            summary = f"The chain moves too little to be judged, with {listed(self.unsettled)}."
-            return Result(
-                Verdict.INCONCLUSIVE, summary, request=self.unsettled[0].request, unreached=unreached
-            )
-        judged = [a for a in survey.answered if a.finding and a.finding.bet and a not in self.unsettled]
+        if self.doubted:
+            summary = f"The chain moves too little to be judged, with {listed(self.doubted)}."
+            return Result(Verdict.INCONCLUSIVE, summary, request=self.doubted[0].request, unreached=unreached)
+        judged = [a for a in survey.answered if a.finding and a not in self.unsettled]
         summary = f"On {len(judged)} simulated corpora along every axis, the topics follow the model's urn."
         figures = self._figures(max(judged, key=_evidence)) if judged else {}
         return Result(Verdict.PASS, summary, p_value=figures.get("p_value"), unreached=unreached)
@@ -124,32 +107,25 @@ class _Examination:
         return trial, trial.problem.sample_request(rng, (16 if giant else 30) * longer - 2 * draws, draws, 2)
 
     def _judge(self, attempt: _Attempt) -> None:
-        trial, slack, rng = attempt.trial, self.context.relaxations.tolerate, self.context.rng
-        problem, finding, reply = trial.problem, _Finding(), _draws(attempt)
-        attempt.finding, last = finding, {name: draws[-1:] for name, draws in reply.items()}
-        try:
-            if "doc_topic" in reply:
-                tables = Counts(*(table[-1] for table in counts_of(problem, reply, rng)))
-                finding.bet = bet_on_counts(problem, tables, slack, rng)
-            else:
-                finding.states = topics_of(problem, reply if "word_topics" in reply else last, rng)
-                with_tags = "psi" in reply or "word_topics" in reply
-                finding.bet = bet_on_topics(trial, finding.states[-1], slack, with_tags)
-        except ImpossibleDrawError as error:
-            finding.impossible = str(error)
-        if "word_topics" in reply and finding.states is not None:
-            finding.still = movement.find_still(problem, finding.states)
-            if attempt.case is ORDINARY:
-                self.subject.lively |= movement.is_lively(problem, finding.states)
-        attempt.wrong = bool(finding.impossible or finding.still or _evidence(attempt) > self.threshold)
+        assert isinstance(attempt.reply, dict)
+        slack, rng = self.context.relaxations.tolerate, self.context.rng
+        found = attempt.finding = examine(attempt.trial, attempt.request, attempt.reply, slack, rng)
+        attempt.wrong = bool(found.impossible or found.still or found.bet.evidence > self.threshold)
+        if (
+            attempt.case is ORDINARY
+            and found.states is not None
+            and len(found.states) > 1
+            and "theta" not in found.draws
+        ):
+            self.subject.lively |= movement.is_lively(attempt.trial.problem, found.states)
 
     def _follow_up(self) -> Asking[None]:
-        """A faint fault stands out among the problems before it is certain. A fresh, larger corpus decides."""
+        """A faint fault stands out among the problems before it is certain. A larger corpus decides."""
         doubtful = sorted(
             (a for a in self.survey.answered if _evidence(a) > DOUBTFUL), key=_evidence, reverse=True
         )
         larger = [case for attempt in doubtful if (case := attempt.case.enlarged())][:FOLLOWED_UP]
-        attempts = [Attempt[_Finding](case, *self._pose(case)) for case in larger]
+        attempts = [Attempt[Finding](case, *self._pose(case)) for case in larger]
         seconds = self.subject.pace.seconds_left(self.context.rounds) / 2
         self.survey.answered += yield from self.survey.ask(self.survey.affordable(attempts, seconds))
 
@@ -164,14 +140,16 @@ class _Examination:
             chosen = self.survey.affordable(list(again), CONFIRMING_SECONDS)[:count]
             # The cheapest suspect is always followed up: a verdict is worth the wait.
             chosen = chosen or sorted(again, key=lambda attempt: work(attempt.request)[0])[: int(count == 3)]
-            if not chosen:
-                break
-            for attempt in (yield from self.survey.ask(chosen)):
-                if self._bears_out(again[attempt], attempt):
+            starts = {a: resent(a, burn_in=0, draws=1, thin=1) for a in chosen if not self.advancing}
+            if chosen:
+                yield from self.survey.ask([*chosen, *starts.values()])
+            for attempt in chosen:
+                if self._bears_out(again[attempt], attempt, starts.get(attempt)):
                     return attempt
                 again[attempt].wrong = False
             suspects = self.survey.wrong
         self.unsettled += suspects
+        self.doubted += suspects
         return None
 
     def _is_biased_for_sure(self, attempt: _Attempt) -> bool:
@@ -185,55 +163,45 @@ class _Examination:
         seed = int(self.context.rng.integers(1, 2**31))
         if self.advancing:
             return {"seed": seed, "sweeps": sweeps}
-        draws = 12 if self.subject.abilities.form == "word_topics" else 4
+        draws = 12 if self.subject.abilities.form == "word_topics" else 6
         return {"seed": seed, "burn_in": sweeps // 4, "draws": draws, "thin": -(-3 * sweeps // (4 * draws))}
 
-    def _bears_out(self, first: _Attempt, second: _Attempt) -> bool:
+    def _bears_out(self, first: _Attempt, second: _Attempt, start: _Attempt | None) -> bool:
         before, after, problem = first.finding, second.finding, first.trial.problem
         if not before or not after or after.impossible or self._is_biased_for_sure(second):
-            return True
-        if (
-            before.still
-            and after.states is not None
-            and self._stays_still(problem, before.still, after.states)
-        ):
-            after.still = before.still
-            return True
-        if before.still and after.still:
-            self.unsettled.append(second)
+            return second.wrong
+        still, states, stuck = before.still, after.states, after.still is not None
         after.still = None
-        if before.bet and after.bet and after.bet.evidence > self.threshold:
-            lasting = abs(after.bet.surplus) > LASTING * abs(before.bet.surplus) and _evidence(first) > 0
-            if lasting and 2 * movement.stuck_tokens(problem, _draws(second)) < abs(after.bet.surplus):
+        if still and states is not None and movement.stays_still(problem, still, states):
+            # It is no slowness if the other tokens are lively or, where none moves, an ordinary corpus is.
+            others = len(still.tokens) < states.shape[1]
+            if movement.is_lively(problem, states, but=still.tokens) if others else self.subject.lively:
+                after.still = still
                 return True
-            self.unsettled.append(second if lasting else first)
+        biased = after.bet.evidence > self.threshold
+        if biased and start and start.finding:
+            earliest = {name: draws[:1] for name, draws in after.draws.items()}
+            if not slowness.is_fading(
+                examine(first.trial, second.request, earliest, 0, self.context.rng), after
+            ):
+                if not slowness.is_inherited(problem, start.finding, after):
+                    return True
+                stuck = True
+        if biased or stuck:
+            self.unsettled.append(first)
+        # Small priors rightly hold a chain in place, and so can a step size that suits other problems.
+        if stuck and min(first.case.design.priors) >= 0.3 and "theta" not in after.draws:
+            self.doubted.append(first)
         return False
 
-    def _stays_still(self, problem: Problem, still: movement.Still, states: NDArray[np.int64]) -> bool:
-        """It is no slowness if the other tokens are lively or, where none moves, an ordinary corpus is."""
-        if (states[:, still.tokens] != states[0, still.tokens]).any():
-            return False
-        if movement.weigh(problem, states, "", still.tokens).surprise < movement.SURPRISING:
-            return False
-        if len(still.tokens) < states.shape[1]:
-            return movement.is_lively(problem, states, but=still.tokens)
-        return self.subject.lively
-
-    def _stuck_without_cause(self) -> bool:
-        """Small priors rightly hold a chain in place, and so can a step size that suits other problems."""
-        lasting = [a for a in self.unsettled if a not in self.survey.answered]
-        return self.subject.abilities.form != "theta" and any(
-            min(a.case.design.priors) >= 0.3 for a in lasting
-        )
-
     def _failed(self, shown: _Attempt, size: str, unreached: tuple[str, ...]) -> Result:
-        wrong, finding = self.survey.wrong, shown.finding or _Finding()
+        wrong, finding = self.survey.wrong, shown.finding or Finding({})
         summary = f"Wrong on {len(wrong)} of {len(self.survey.answered)} simulated corpora ({listed(wrong)})."
         fields: dict[str, Any] = {}
         place = finding.impossible
         if finding.still:
             place = f"With {shown.case.name}, {finding.still.description} are never redrawn."
-        elif finding.bet:
+        elif finding.bet.quantity:
             fields = self._figures(shown)
             if not self.context.relaxations.tolerate and abs(fields["effect_size"]) < 0.5:
                 fields["hint"] = "An approximate sampler can be allowed a bias with --tolerate SD."
@@ -258,7 +226,7 @@ class _Examination:
         )
 
     def _figures(self, attempt: _Attempt) -> dict[str, Any]:
-        assert attempt.finding and attempt.finding.bet
+        assert attempt.finding
         bet = attempt.finding.bet
         return {
             "quantity": f"{bet.quantity}, with {attempt.case.name}",
@@ -269,13 +237,5 @@ class _Examination:
         }
 
 
-def _draws(attempt: _Attempt) -> Draws:
-    """An advance is two draws: its start and its end."""
-    assert isinstance(attempt.reply, dict)
-    if attempt.request["task"] == "jtm.sample":
-        return attempt.reply
-    return {name: np.array([attempt.request[name], end], np.int64) for name, end in attempt.reply.items()}
-
-
 def _evidence(attempt: _Attempt) -> float:
-    return attempt.finding.bet.evidence if attempt.finding and attempt.finding.bet else -np.inf
+    return attempt.finding.bet.evidence if attempt.finding else -np.inf
