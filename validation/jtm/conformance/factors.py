@@ -87,7 +87,7 @@ def _gains(sample: Sample, rng: np.random.Generator) -> NDArray[np.float64]:
         ]
         for amount in _AMOUNTS
     ]
-    return np.moveaxis(gains, -1, 0)
+    return np.moveaxis(np.array(gains), -1, 0)
 
 
 def _bent(exact: Conditionals, multiplier: float) -> Iterator[NDArray[np.float64]]:

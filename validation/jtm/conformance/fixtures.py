@@ -4,10 +4,12 @@ K, V, S and the priors all differ, since equal values hide swaps. No prior is be
 start to stick or diverge. The two long runs have corpora in which a prior's effect per token is large.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import Priors
@@ -26,7 +28,7 @@ def make_problem(
     words: list[list[int]],
     tags: list[list[int]] | None,
     n_topics: int,
-    priors: tuple[float | list[float], ...],
+    priors: Sequence[ArrayLike],
     unused: tuple[int, int] = (0, 0),
 ) -> Problem:
     """`unused` adds word and tag types that no document holds."""

@@ -32,7 +32,7 @@ def check_large_counts(subject: Subject, context: Context) -> Dialogue:
     yield from subject.meet(context.rng)
     cells = [[cell] * CELL_SIZE for cell in range(N_CELLS)]
     tags = cells[:2] + [[]] * (N_CELLS - 2) if subject.abilities.empty_documents else cells
-    problem = make_problem(cells, tags if subject.tags else None, 2, tuple(subject.abilities.tied(*PRIORS)))
+    problem = make_problem(cells, tags if subject.tags else None, 2, subject.abilities.tied(*PRIORS))
     request = problem.sample_request(context.rng, BURN_IN, DRAWS * (4 if context.thorough else 1), THIN)
     (reply,) = yield [request]
     if isinstance(reply, Declined):

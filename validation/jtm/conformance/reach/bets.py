@@ -87,7 +87,7 @@ def bet_on_labels(expected: NDArray[np.float64], observed: NDArray[np.int64], sl
     share = expected[topic] / n
     evidence = winnings.max() - np.log(winnings.size)
     quantity, surpluses = f"share of tokens in topic {topic}", dict(enumerate(observed - expected))
-    return Bet(evidence, quantity, share, observed[topic] / n, np.sqrt(share), n, surpluses, topic)
+    return Bet(evidence, quantity, share, observed[topic] / n, np.sqrt(share), int(n), surpluses, topic)
 
 
 def bet_on_lags(tokens: str, residuals: NDArray[np.floating], slack: float) -> Bet:
