@@ -16,7 +16,7 @@ from kensan.validation.model.density.graphs import Values, count
 from kensan.validation.model.density.statement import Statement
 from kensan.validation.model.statistics.blame import blame
 from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, beyond, span
-from kensan.validation.model.statistics.mixing import consecutive
+from kensan.validation.model.statistics.mixing import allowance, consecutive
 from kensan.validation.model.statistics.references import enumerated, sampled_by_pymc
 from kensan.validation.model.statistics.tally import Evidence
 from kensan.validation.model.statistics.target import Target
@@ -58,7 +58,8 @@ def _identities(target: Target, given: Sampled, states: Values, context: Context
 
     seconds = 40 if context.thorough else 5
     identities = Identities(target, states, batches(states), seconds, context.rng)
-    evidence, (allowed, slowest) = Evidence(identities.tallies, context.level), identities.allowance(chains)
+    evidence = Evidence(identities.tallies, context.level)
+    allowed, slowest, _ = allowance(target, states, chains)
     found, reach = evidence.findings(), identities.reach(evidence).values()
     if allowed < MAX_ALLOWANCE and beyond(evidence, allowed).max() > 0 and not identities.unconverged:
         before, after = consecutive(states, chains)

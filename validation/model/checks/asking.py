@@ -37,6 +37,10 @@ class Chains(NamedTuple):
     origins: Values
     request: Request
 
+    def only(self, chosen: Any) -> "Chains":
+        draws = np.arange(count(self.states)).reshape(self.number, -1)[chosen].ravel()
+        return Chains(take(self.states, draws), len(chosen), take(self.origins, chosen), self.request)
+
 
 class Asker:
     def __init__(self, statement: Statement) -> None:

@@ -8,6 +8,7 @@ from kensan.validation.core.checks import Asking, Context, Dialogue
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.model.checks.asking import Steps, UnansweredError
 from kensan.validation.model.checks.run import IGNORES_DATA, Run
+from kensan.validation.model.density.factors import totals
 from kensan.validation.model.density.graphs import count
 from kensan.validation.model.statistics.mixing import changed, consecutive, leaving
 from kensan.validation.model.tasks import ADVANCE
@@ -26,7 +27,7 @@ def reads_data(run: Run, context: Context) -> Dialogue:
     for task in run.asker.kept:
         starts = run.starts(_PAIRS, context)
         if task != ADVANCE:
-            requests, others = run.asker.sampling(starts, 0, 16, 2, context), run.starts(_PAIRS, context)
+            requests, others = run.asker.sampling(starts, 4, 16, 2, context), run.starts(_PAIRS, context)
         elif run.simulator.graph:
             requests, others = (
                 run.asker.advancing(starts, 16, context),
@@ -39,9 +40,24 @@ def reads_data(run: Run, context: Context) -> Dialogue:
         ]
         replies = yield requests + twins
         if not any(map(_differ, replies[:_PAIRS], replies[_PAIRS:])) and any(map(_moved, requests, replies)):
+            if ADVANCE in run.asker.kept and not (yield from _heads_for_own_data(run, context)):
+                raise UnansweredError("The replies heed neither the data that are sent nor the file's.")
             run.obstacle = "the program ignores them"
             return IGNORES_DATA
     return Result(Verdict.PASS, "Nothing shows that the data are ignored.")
+
+
+def _heads_for_own_data(run: Run, context: Context) -> Asking[bool]:
+    """Tells a program with its data built in from one that, say, accepts every proposal."""
+    number = int(np.clip(5 / (run.asker.request_seconds[ADVANCE] + 16 * run.asker.sweep_seconds), 64, 1024))
+    steps = yield from run.asker.advance(run.starts(number, context), 16, context)
+    target = run.target(steps.after)
+    before, after = (
+        totals(target.factors, target.completed(states | run.statement.own, 0)).sum(axis=0)
+        for states in (steps.before, steps.after)
+    )
+    up, down = (after > before).sum(), (after < before).sum()
+    return bool(up - down > 2.5 * np.sqrt(up + down))
 
 
 def _differ(first: Reply, second: Reply) -> bool:

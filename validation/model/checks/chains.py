@@ -18,7 +18,7 @@ from kensan.validation.model.checks.run import IGNORES_DATA, Run
 from kensan.validation.model.density.graphs import count, take
 from kensan.validation.model.statistics.blame import blame, can_tell_apart, described
 from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, beyond, span
-from kensan.validation.model.statistics.mixing import consecutive
+from kensan.validation.model.statistics.mixing import allowance, consecutive
 from kensan.validation.model.statistics.moves import Whole
 from kensan.validation.model.statistics.references import (
     enumerated,
@@ -28,11 +28,12 @@ from kensan.validation.model.statistics.references import (
 from kensan.validation.model.statistics.tally import Evidence
 from kensan.validation.model.tasks import ADVANCE, SAMPLE
 
-_BATCHES = 64
+_BATCHES, _MAX_CUTS = 64, 8
 #: A first run whose p-value is below this is followed by a second.
 _SUSPICIOUS = 0.05
 _MAX_DRAWS, _MAX_NUMBERS, _MAX_THIN = 100_000, 4_000_000, 16
-_REFERENCE_DRAWS = 2048
+_FEWEST_CHAINS, _MIXED = 16, 0.12
+_REFERENCE_DRAWS, _SELF_TEST = 2048, 16_384
 
 
 class _Plan(NamedTuple):
@@ -51,6 +52,8 @@ def own_data(run: Run, context: Context) -> Dialogue:
 
 def simulated_data(run: Run, context: Context) -> Dialogue:
     run.need_simulation()
+    if not run.statement.own:
+        raise UnansweredError("The model has no observed variable.")
     if SAMPLE not in run.asker.kept:
         raise UnansweredError(run.asker.refusals[SAMPLE])
     if context.relaxations.tolerate:
@@ -101,9 +104,14 @@ def _judge(run: Run, simulated: bool, context: Context) -> Asking[tuple[Result, 
         if context.relaxations.tolerate:
             return Result(Verdict.DECLINED, "An approximate sampler is judged by model.global alone."), chains
         target, budget = run.target(chains.states), run.seconds(seconds / 2, context)
-        identities = Identities(target, chains.states, _batches(chains), budget, context.rng)
+        allowed, slowest, by_chain = allowance(target, chains.states, chains.number)
+        # Some data sets are hard for any sampler. Those on which it mixes can be judged all the same.
+        if simulated and _FEWEST_CHAINS <= len(mixed := np.flatnonzero(by_chain < _MIXED)) < chains.number:
+            chains = chains.only(mixed)
+            allowed, slowest, _ = allowance(target, chains.states, chains.number)
+        batches = _batches(chains.number, count(chains.states), allowed)
+        identities = Identities(target, chains.states, batches, budget, context.rng)
         evidence = Evidence(identities.tallies, context.level, suspects)
-        allowed, slowest = identities.allowance(chains.number)
         reach = identities.reach(evidence)
         judged = allowed < MAX_ALLOWANCE and max(reach.values()) < MAX_REACH
         found = evidence.findings()
@@ -120,11 +128,15 @@ def _judge(run: Run, simulated: bool, context: Context) -> Asking[tuple[Result, 
         suspects = evidence.suspects
 
     doubt = f"{slowest} mixes too slowly on {data} for these chains to be judged"
+    origins = take(chains.origins, np.repeat(range(chains.number), plan.draws))
+    if (
+        simulated
+        and run.own_chains
+        and run.ignores_data(target, Steps(origins, chains.states, chains.request))
+    ):
+        return IGNORES_DATA, None
     if allowed < MAX_ALLOWANCE and beyond(evidence, allowed).max() > 0 and second:
-        origins = take(chains.origins, np.repeat(range(chains.number), plan.draws))
-        if simulated and run.ignores_data(target, Steps(origins, chains.states, chains.request)):
-            return IGNORES_DATA, None
-        exact = None if run.simulator.obstacle else run.simulator(count(chains.states) // 4, context.rng)
+        exact = None if run.simulator.obstacle else run.simulator(_SELF_TEST, context.rng)
         if not identities.unconverged and not (exact and run.doubts_itself(target, exact, context)):
             found = yield from _culprit(run, simulated, plan, chains, identities, evidence, context)
             found["p_value"] = evidence.p_value
@@ -132,7 +144,7 @@ def _judge(run: Run, simulated: bool, context: Context) -> Asking[tuple[Result, 
             return Result(Verdict.FAIL, summary, request=chains.request, **found), None
         doubt = f"The chains on {data} seem off, but the model's density could not be worked out well enough"
     lead = f"perhaps {described(evidence)['where']}" if evidence.p_value < context.level else None
-    if judged and lead:
+    if judged and lead and not (target.redrawn and run.vouched_for):
         doubt = f"{story} are off, though by no more than the slow mixing of {slowest} could explain"
     elif run.vouched_for:
         return Result(Verdict.DECLINED, f"{doubt}.", unreached=(f"Chains on {data}: try --thorough.",)), None
@@ -171,10 +183,10 @@ def _chains(run: Run, simulated: bool, plan: _Plan, context: Context) -> Asking[
     return (yield from run.asker.chains(origins, plan.burn_in, plan.draws, plan.thin, context))
 
 
-def _batches(chains: Chains, draws: int | None = None) -> Whole:
-    """Each chain is one batch or, where they are few, several."""
-    draws = draws or count(chains.states)
-    return np.arange(draws) * chains.number * max(1, _BATCHES // chains.number) // draws
+def _batches(chains: int, draws: int, allowed: float) -> Whole:
+    """A chain is cut into as many batches as its mixing allows, and into enough for a test."""
+    cuts = max(_BATCHES // chains, int(np.clip(MAX_ALLOWANCE / allowed, 1, _MAX_CUTS)))
+    return np.arange(draws) * chains * cuts // draws
 
 
 def _culprit(
@@ -191,5 +203,5 @@ def _culprit(
     if plan.thin > 1:
         chains = yield from _chains(run, simulated, plan._replace(thin=1), context)
     before, after = consecutive(chains.states, chains.number)
-    batches, seconds = _batches(chains, count(after)), run.seconds(6, context)
+    batches, seconds = _batches(chains.number, count(after), MAX_ALLOWANCE / 4), run.seconds(6, context)
     return blame(evidence, identities, before, after, batches, seconds, context.rng)

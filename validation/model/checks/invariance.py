@@ -28,7 +28,7 @@ _SECONDS, _ENOUGH = 11, 8000
 #: A first look whose p-value is below this is followed by a second.
 _SUSPICIOUS = 0.1
 #: The most requests in a default run, and the most numbers in all of them.
-_MAX_REQUESTS, _MAX_NUMBERS = 40_000, 3_000_000
+_MAX_REQUESTS, _MAX_NUMBERS = 80_000, 4_000_000
 
 
 def invariance(run: Run, context: Context) -> Dialogue:
@@ -88,9 +88,10 @@ def invariance(run: Run, context: Context) -> Dialogue:
 
 def _steps(run: Run, sweeps: int | Array, seconds: float, context: Context) -> Asking[Steps]:
     """As many requests as take that long, with each number of `sweeps` in turn."""
-    each = run.asker.request_seconds[ADVANCE] + np.mean(sweeps) * run.asker.sweep_seconds
+    each = (
+        run.asker.request_seconds[ADVANCE] + np.mean(sweeps) * run.asker.sweep_seconds + run.simulator.seconds
+    )
     size = sum(x.size for x in (run.statement.start | run.statement.own).values())
-    size += sum(map(np.size, run.statement.given.values()))
     share = run.seconds(seconds, context) / _SECONDS
     # A slow program gets up to twice the time.
     number = max(share * _SECONDS / each, min(share * _ENOUGH, 2 * share * _SECONDS / each))

@@ -1,5 +1,7 @@
 """Simulates states together with their data. Each state is then an exact draw from its data's posterior."""
 
+import time
+
 import numpy as np
 from pymc.pytensorf import compile as compile_random
 from pytensor.graph.traversal import ancestors
@@ -21,15 +23,19 @@ class Simulator:
         self.statement, self.usable = statement, 1.0
         self.rvs = frozen(statement.model.basic_RVs)
         self.graph: Graph | None = None
+        #: For each state, as last measured.
+        self.seconds = 0.0
         #: Why nothing can be simulated, completing "since ...".
         self.obstacle = self._stated_obstacle() or self._try()
 
     def __call__(self, wanted: int, rng: np.random.Generator) -> Values:
         parts: list[Values] = []
+        start = time.process_time()
         while (missing := wanted - sum(map(count, parts))) > 0:
             values, usable, sound = self._draw(min(8192, int(missing / self.usable * 1.1) + 32), rng)
             if (usable & sound).any():
                 parts.append(take(values, np.flatnonzero(usable & sound)))
+        self.seconds = (time.process_time() - start) / sum(map(count, parts))
         return {name: np.concatenate([part[name] for part in parts], -1)[..., :wanted] for name in parts[0]}
 
     def other_data(self, states: Values, rng: np.random.Generator) -> Values:

@@ -34,7 +34,10 @@ def described(evidence: Evidence) -> dict[str, Any]:
         next((i for i in own if evidence.names[i].startswith(kinds)), worst)
         for kinds in (("shift of", "width of"), ("weight of the",))
     ]
-    findings = "; ".join(dict.fromkeys(map(evidence.says, [*told, worst])))
+    # A single term echoes any fault of its factor, and is worth naming only where it stands out.
+    if "term " not in evidence.names[worst] or abs(evidence.z[worst]) > 1.3 * abs(evidence.z[told]).max():
+        told.append(worst)
+    findings = "; ".join(dict.fromkeys(map(evidence.says, told)))
     return evidence.findings() | {"where": f"the update of {' or '.join(dict.fromkeys(tested))}: {findings}"}
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from kensan.inputs.parameters import Array
 from kensan.validation.model.density.factors import totals
-from kensan.validation.model.density.graphs import Values, count, take
-from kensan.validation.model.statistics.mixing import allowance
+from kensan.validation.model.density.graphs import Values, take
 from kensan.validation.model.statistics.moves import Whole
 from kensan.validation.model.statistics.scores import SHIFT, Conditional, Scorer, couplings
 from kensan.validation.model.statistics.tally import Evidence, tally
@@ -37,10 +36,11 @@ class Identities:
         rng: np.random.Generator,
         exact: Values | None = None,
     ) -> None:
-        self.target, self.states = target, states
+        self.target = target
         chosen, seed = target.affordable(states, seconds), int(rng.integers(2**31))
         whole = target.completed(take(states, chosen), seed)
         less = target.completed(take(exact, chosen), seed) if exact and target.redrawn else None
+        self.blind = bool(target.redrawn) and np.isinf(totals(target.factors, whole).sum(axis=0)).mean() > 0.5
         self.movers = target.movers(whole)
         self.conditionals = [Conditional(mover, whole) for mover in self.movers]
         scorers: list[Scorer] = [*self.conditionals, *couplings(self.movers)]
@@ -54,17 +54,13 @@ class Identities:
 
     def reach(self, evidence: Evidence) -> dict[str, float]:
         """For each variable, the shift that would have been caught, in sds of its conditional."""
-        rows = zip(evidence.entries, evidence.detectable, strict=True)
-        return {entry.tested[0]: float(shift) for entry, shift in rows if entry.kind is SHIFT}
-
-    def allowance(self, chains: int) -> tuple[float, str]:
-        """See ``mixing.allowance``. The states must be whole chains, one after another."""
-        length = count(self.states) // chains
-        ends = (np.arange(chains)[:, None] * length + [0, length - 1]).ravel()
-        at_ends = self.target.completed(take(self.states, ends), 0)
-        with np.errstate(invalid="ignore"):
-            first, last = totals(self.target.factors, at_ends).sum(axis=0).reshape(chains, 2).T
-            return allowance(self.movers, self.states, last - first)
+        found = {}
+        for entry, shift, sd in zip(evidence.entries, evidence.detectable, evidence.sd, strict=True):
+            if entry.kind is SHIFT:
+                # Moves that find no weight show nothing, unless a discrete variable really has no choice.
+                certain = entry.tested[0] in self.target.ranges and not self.blind
+                found[entry.tested[0]] = float(shift * (1 if certain else max(1, (_USUAL_SD / 3 / sd) ** 2)))
+        return found
 
 
 def beyond(evidence: Evidence, allowed: float) -> Array:

@@ -1,16 +1,19 @@
 """How far a sampler moves, and how much bias its slowness could explain."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kensan.inputs.parameters import Array
+from kensan.validation.model.density.factors import totals
 from kensan.validation.model.density.graphs import Values, count, flat, take
 from kensan.validation.model.statistics.moves import Mover
+from kensan.validation.model.statistics.target import Target
 
 #: The mean of min(1, d²) for the difference d of two independent standard normal draws.
 _INDEPENDENT = 0.64
+_ROWS = 8192
 
 
 def changed(before: NDArray, after: NDArray, rounding: float = 1e-11) -> NDArray[np.bool_]:
@@ -34,10 +37,15 @@ def mobility(mover: Mover, before: Values, after: Values, chains: int = 1) -> Ar
         moves = changed(before[mover.name], after[mover.name]).reshape(mover.size, chains, -1)
         due = leaving(mover, before).sum() * count(before)
         return np.full(chains, min(1.0, (moves.sum() + 3) / (due + 3)))
-    with np.errstate(invalid="ignore"):
-        jumps = np.fmin((mover.position(after) - mover.position(before)) ** 2, 1)
-    slowest = jumps.reshape(mover.size, chains, -1).mean(axis=-1).min(axis=0)
-    return np.clip(slowest / _INDEPENDENT, 1e-12, 1)
+    each = max(1, _ROWS // chains // mover.size)
+    rows = np.linspace(0, count(before) - 1, chains * each * mover.size).astype(int)
+    elements = np.arange(len(rows)) % mover.size
+    before, after = take(before, rows), take(after, rows)
+    with np.errstate(all="ignore"):
+        jumps = (mover.position(after) - mover.position(before))[elements, np.arange(len(rows))]
+        jumps = np.fmin((jumps / mover.widths(before, elements)) ** 2, 1).reshape(chains, each, mover.size)
+    by_chain, by_element = jumps.mean(axis=(1, 2)), jumps.mean(axis=(0, 1))
+    return np.clip(np.minimum(by_chain, by_element.min()) / _INDEPENDENT, 1e-12, 1)
 
 
 def consecutive(states: Values, chains: int) -> tuple[Values, Values]:
@@ -46,26 +54,42 @@ def consecutive(states: Values, chains: int) -> tuple[Values, Values]:
     return take(states, numbers[:, :-1].ravel()), take(states, numbers[:, 1:].ravel())
 
 
-def allowance(movers: Sequence[Mover], states: Values, climbs: Array) -> tuple[float, str]:
-    """The bias, in sds, that a right sampler could show in chains like these; and the variable
-    that does most to raise it. `climbs` holds each chain's gain in log density.
+class Allowance(NamedTuple):
+    """The bias, in sds, that a right sampler could show in chains like these."""
 
-    A chain's scores are off by its net drift, over the distance that it covers. A chain that is held in one
-    place for long, as in the neck of a funnel, has also missed other such places of about that mass.
+    overall: float
+    #: The variable that does most to raise it.
+    slowest: str
+    by_chain: Array
+
+
+def allowance(target: Target, states: Values, chains: int) -> Allowance:
+    """A chain's scores are off by its net drift, over the distance that it covers.
+
+    One that is long held in a place, as in a funnel's neck, has also missed such places of about that mass.
     """
-    chains, length = len(climbs), count(states) // len(climbs)
+    length = count(states) // chains
+    ends = target.completed(take(states, (np.arange(chains)[:, None] * length + [0, length - 1]).ravel()), 0)
     before, after = consecutive(states, chains)
-    found = {}
-    for mover in movers:
-        covered = length * mobility(mover, before, after, chains)
-        drifts, stalls = climbs[None], np.zeros(chains)
-        if not mover.choices:
-            paths = mover.position(states).reshape(mover.size, chains, length)
-            drifts = np.vstack([drifts, paths[..., -1] - paths[..., 0]])
-            moved = changed(before[mover.name], after[mover.name]).reshape(-1, chains, length - 1)
-            clock = np.arange(1, length)
-            stalls = (clock - np.maximum.accumulate(clock * moved, axis=-1)).max(axis=(0, 2)) / length
-        drift = abs(np.clip(np.nan_to_num(drifts / covered), -1, 1).mean(axis=1)).max()
-        found[mover.name] = float(np.minimum(2 * stalls + 4 / covered, 1).mean() + 3 * drift)
-    slowest = max(found, key=lambda name: found[name])
-    return found[slowest], slowest
+    overall, by_chain = {}, np.zeros(chains)
+    with np.errstate(invalid="ignore"):
+        climbs = np.diff(totals(target.factors, ends).sum(axis=0).reshape(chains, 2)).T
+        for mover in target.movers(ends if target.redrawn else states):
+            covered, drifts, stalls = (
+                length * mobility(mover, before, after, chains),
+                climbs,
+                np.zeros(chains),
+            )
+            if not mover.choices:
+                drifts = np.vstack(
+                    [climbs, np.diff(mover.position(ends).reshape(mover.size, chains, 2))[..., 0]]
+                )
+                moved = changed(before[mover.name], after[mover.name]).reshape(-1, chains, length - 1)
+                moved, clock = moved[moved.any(axis=(1, 2)) | ~moved.any()], np.arange(1, length)
+                stalls = (clock - np.maximum.accumulate(clock * moved, axis=-1)).max(axis=(0, 2)) / length
+            drifts = np.clip(np.nan_to_num(drifts / covered), -1, 1)
+            slowness = np.minimum(2 * stalls + 4 / covered, 1)
+            overall[mover.name] = float(slowness.mean() + 3 * abs(drifts.mean(axis=1)).max())
+            by_chain = np.maximum(by_chain, slowness + abs(drifts[0]))
+    slowest = max(overall, key=lambda name: overall[name])
+    return Allowance(overall[slowest], slowest, by_chain)

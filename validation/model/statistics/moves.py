@@ -5,6 +5,7 @@ is then as heavy as its reverse, and any score that changes sign with the direct
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,10 +96,7 @@ class Mover:
     def around(self, values: Values, elements: Whole, rng: np.random.Generator) -> tuple[Point, list[Move]]:
         coordinates = self.coordinates(values)
         present = coordinates[elements, np.arange(len(elements))]
-
-        def at(distance: Any) -> Point:
-            return self.at(values, coordinates, elements, distance)
-
+        at = partial(self.at, values, coordinates, elements)
         here = at(0)
         if not self.choices:
             moves = self._continuous(at, here, self.step[elements], rng)
@@ -125,19 +123,25 @@ class Mover:
         weights = softmax([here.level, *(end.level for end in ends)], axis=0)
         return list(map(Move, weights[1:], distances, ends))
 
+    def widths(self, values: Values, elements: Whole) -> Array:
+        """The standard deviation of each row's conditional, by its curvature, in usual steps."""
+        if not self.names <= values.keys():
+            return np.ones(len(elements))
+        at = partial(self.at, values, self.coordinates(values), elements)
+        return self._width(at, 0, at(0).level, self.step[elements]) / self.step[elements]
+
     @staticmethod
-    def _continuous(at: Any, here: Point, usual: Array, rng: np.random.Generator) -> list[Move]:
+    def _width(at: Any, distance: Any, level: Array, usual: Array) -> Array:
+        bend = 2 * level - at(distance + usual).level - at(distance - usual).level
+        return usual * np.where((bend > 0) & (bend < np.inf), np.clip(bend**-0.5, 1e-4, 30), 1)
+
+    def _continuous(self, at: Any, here: Point, usual: Array, rng: np.random.Generator) -> list[Move]:
         """With Barker's weights. The length suits the curvature, so it must suit the far end as well."""
-
-        def width(distance: Any, level: Array) -> Array:
-            bend = 2 * level - at(distance + usual).level - at(distance - usual).level
-            return usual * np.where((bend > 0) & (bend < np.inf), np.clip(bend**-0.5, 1e-4, 30), 1)
-
-        length = width(0, here.level) * _SHORTEST * (_LONGEST / _SHORTEST) ** rng.random(len(usual))
-        moves = []
+        stretch = _SHORTEST * (_LONGEST / _SHORTEST) ** rng.random(len(usual))
+        length, moves = stretch * self._width(at, 0, here.level, usual), []
         for distance in (-length, length):
             end = at(distance)
-            from_there = length / width(distance, end.level)
+            from_there = length / self._width(at, distance, end.level, usual)
             reversible = (from_there >= _SHORTEST) & (from_there <= _LONGEST)
             moves.append(Move(expit(end.level - here.level) * reversible, distance, end))
         return moves
@@ -162,7 +166,7 @@ class Mover:
         """A Metropolis update of every element, with steps of up to `boldness` times the usual."""
         rows = count(values)
         coordinates = spread(self.coordinates(values), rows)
-        level = self.at(values, coordinates, np.zeros(rows, int), 0).level
+        level = _penalised(self.at(values, coordinates, np.zeros(rows, int), 0))
         for element in range(self.size):
             elements, usual = np.full(rows, element), self.step[element]
             distance = rng.standard_normal(rows) * boldness ** rng.uniform(-0.5, 1, rows)
@@ -170,9 +174,15 @@ class Mover:
                 distance = (np.sign(distance) * np.ceil(abs(distance) * max(usual, 0.5))).astype(np.int64)
             else:
                 distance *= 2 * usual
-            proposed = self.at(values, coordinates, elements, distance).level
-            better = (np.log(rng.random(rows)) < proposed - level) & np.isfinite(proposed)
+            proposed = _penalised(self.at(values, coordinates, elements, distance))
+            better = np.log(rng.random(rows)) <= proposed - level
             better &= self.trusts(coordinates[element] + distance)
             coordinates = self.moved(coordinates, elements, distance * better)
             level = np.where(better, proposed, level)
         return self.place(values, coordinates)[0]
+
+
+def _penalised(point: Point) -> Array:
+    """Finite everywhere, and lower the more terms are impossible, so that a chain can find its way in."""
+    impossible = sum((~np.isfinite(terms)).sum(axis=0) for terms in point.terms)
+    return np.where(np.isfinite(point.level), point.level, -1e300 * (1 + impossible))

@@ -56,6 +56,7 @@ def hold_against(
     entries, ours, theirs = _quantities(target, states, known)
     ours, theirs = ours.reshape(len(ours), chains, -1), theirs.reshape(len(ours), chains, -1)
     length, each = ours.shape[-1], theirs.shape[-1]
+    remote = _ranks(*_distances(ours, theirs))
     if each > 1:
         centre = np.median(theirs[: len(entries) - (not target.redrawn)], axis=(1, 2), keepdims=True)
         entries += [Entry(e.tested, Score(*_as_width(e.score))) for e in entries[: len(centre)]]
@@ -68,7 +69,7 @@ def hold_against(
 
     # A chain that keeps to one mode, or crosses seldom, is right all the same. It betrays itself by leaving
     # known draws outside its range, or by quarters that differ.
-    outside = np.maximum((abs(ranks) == 1).mean(axis=(1, 2)) - 4 / length, 0)
+    outside = np.maximum((abs(np.vstack([ranks, remote])) == 1).mean(axis=(1, 2)) - 4 / length, 0)
     quarters = _ranks(ours, ours)[..., : length // 4 * 4].reshape(len(ours), chains, 4, -1).mean(axis=-1)
     unexplored = 3 * outside.max() + 2 * (quarters**2).mean(axis=(1, 2)).max()
     if (beyond > unexplored).any():
@@ -108,6 +109,13 @@ def _quantities(target: Target, *sides: Values) -> tuple[list[Entry], Array, Arr
         levels = [totals(target.factors, side).sum(axis=0).round(6).reshape(1, count(side)) for side in sides]
         arrays = list(map(np.vstack, zip(arrays, levels, strict=True)))
     return entries, arrays[0], arrays[1]
+
+
+def _distances(draws: Array, points: Array) -> list[Array]:
+    """Of both from their chain's centre, over all the elements, which may each overlap another mode."""
+    centre, variance = draws.mean(axis=-1, keepdims=True), draws.var(axis=-1, keepdims=True) + 1e-300
+    with np.errstate(over="ignore"):
+        return [((x - centre) ** 2 / variance).sum(axis=0, keepdims=True) for x in (draws, points)]
 
 
 def _ranks(draws: Array, points: Array) -> Array:
