@@ -15,7 +15,7 @@ from kensan.validation.core.results import Result, Verdict
 from kensan.validation.model.density.graphs import Values, count
 from kensan.validation.model.density.statement import Statement
 from kensan.validation.model.statistics.blame import blame
-from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, beyond, span
+from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, span
 from kensan.validation.model.statistics.mixing import allowance, consecutive
 from kensan.validation.model.statistics.references import enumerated, sampled_by_pymc
 from kensan.validation.model.statistics.tally import Evidence
@@ -61,7 +61,7 @@ def _identities(target: Target, given: Sampled, states: Values, context: Context
     evidence = Evidence(identities.tallies, context.level)
     allowed, slowest, _ = allowance(target, states, chains)
     found, reach = evidence.findings(), identities.reach(evidence).values()
-    if allowed < MAX_ALLOWANCE and beyond(evidence, allowed).max() > 0 and not identities.unconverged:
+    if allowed < MAX_ALLOWANCE and identities.beyond(evidence, allowed) and not identities.unconverged:
         before, after = consecutive(states, chains)
         found = blame(evidence, identities, before, after, batches(after), seconds, context.rng)
         found["p_value"] = evidence.p_value

@@ -17,7 +17,7 @@ from kensan.validation.model.checks.asking import MAX_ROUNDS, Chains, Steps, Una
 from kensan.validation.model.checks.run import IGNORES_DATA, Run
 from kensan.validation.model.density.graphs import count, take
 from kensan.validation.model.statistics.blame import blame, can_tell_apart, described
-from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, beyond, span
+from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, span
 from kensan.validation.model.statistics.mixing import allowance, consecutive
 from kensan.validation.model.statistics.moves import Whole
 from kensan.validation.model.statistics.references import (
@@ -135,7 +135,7 @@ def _judge(run: Run, simulated: bool, context: Context) -> Asking[tuple[Result, 
         and run.ignores_data(target, Steps(origins, chains.states, chains.request))
     ):
         return IGNORES_DATA, None
-    if allowed < MAX_ALLOWANCE and beyond(evidence, allowed).max() > 0 and second:
+    if allowed < MAX_ALLOWANCE and identities.beyond(evidence, allowed) and second:
         exact = None if run.simulator.obstacle else run.simulator(_SELF_TEST, context.rng)
         if not identities.unconverged and not (exact and run.doubts_itself(target, exact, context)):
             found = yield from _culprit(run, simulated, plan, chains, identities, evidence, context)

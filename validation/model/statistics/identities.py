@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from kensan.inputs.parameters import Array
 from kensan.validation.model.density.factors import totals
 from kensan.validation.model.density.graphs import Values, take
 from kensan.validation.model.statistics.moves import Whole
@@ -62,10 +61,14 @@ class Identities:
                 found[entry.tested[0]] = float(shift * (1 if certain else max(1, (_USUAL_SD / 3 / sd) ** 2)))
         return found
 
+    def beyond(self, evidence: Evidence, allowed: float) -> bool:
+        """Whether some mean lies outside its passing range, once a bias of `allowed` sds is granted.
 
-def beyond(evidence: Evidence, allowed: float) -> Array:
-    """How far each mean lies outside its passing range, once a bias of `allowed` sds is granted."""
-    return abs(evidence.observed) - evidence.tolerance - allowed * _USUAL_SD
+        A continuous variable's score may seldom be large, and yet be large wherever a chain is held.
+        """
+        discrete = [entry.tested[0] in self.target.ranges for entry in evidence.entries]
+        slack = allowed * np.where(discrete, evidence.sd, _USUAL_SD)
+        return bool((abs(evidence.observed) > evidence.tolerance + slack).any())
 
 
 def span(reach: Collection[float]) -> str:
