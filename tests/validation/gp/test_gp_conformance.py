@@ -136,6 +136,17 @@ def test_one_failure_hides_no_other():
     assert "Another fault: The gradient in lengthscale is wrong with n = 41" in places(report)
 
 
+def test_kernels_that_differ_in_their_columns_alone_are_tried():
+    def answer(request):
+        parts = request["kernel"].get("kernels", [])
+        if len(parts) > 1 and "kernel" in parts[0] and parts[0]["kernel"] == parts[1].get("kernel"):
+            parts[1] = parts[0]
+        return PlainGP().answer(request)
+
+    program = narrowed(answer, ("rbf", "sum"), [PREDICT])
+    assert "all parameters equal" in places(check("gp", program, skip=("large", "extreme", "successive")))
+
+
 def test_a_failure_comes_with_a_request_that_reproduces_it():
     mutant = algebra_mistakes.ObservedVarianceForLatent()
     failure = check("gp", narrowed(mutant.answer, tasks=[PREDICT]), skip="large").failures[0]

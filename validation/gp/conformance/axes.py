@@ -134,8 +134,14 @@ def _each_way(
 
 
 def _of_prml(name: str) -> list[Axis]:
+    words = f"{name} {{}} times the usual"
     return _each_way(
-        f"{name} near {{}}", lambda factor: _times(factor, name), 2, 6, single=2, suits=_has("prml")
+        words,
+        lambda factor: _times(factor, name),
+        2,
+        6,
+        single=2,
+        suits=_has("prml"),
     )
 
 
@@ -151,15 +157,17 @@ def _noise(words: str, levels: tuple[float, ...], single: float = 0, crossed: in
 
 
 #: Heavy noise lets even a wrong kernel be factorised.
-PLAIN = Axis("an ordinary problem", Recipe(n=5, m=3, p=2, noise=0.7))
+PLAIN = Axis("an ordinary problem", Recipe(n=5, noise=0.7))
 RANDOM = Axis("problems from Hypothesis")
 SUCCESSIVE = Axis("{}")
+EQUAL = Axis("all parameters equal", Recipe(parameter=lambda _, __, t: 0 * t + 1.5), crossed=0)
 
 ORDINARY = (
     Axis("n = {}", lambda n: Recipe(n=n), (3, 2, 1), 7, both_ways=True),
     Axis("n = {}", lambda n: Recipe(n=n), (8, 9, 16, 22, 32, 35, 64, 71), 7, both_ways=True),
     Axis("{} new point(s)", lambda m: Recipe(m=m), (2, 1), 4),
     Axis("{} new points", lambda m: Recipe(m=m), (8, 17, 32, 64, 71), 4),
+    Axis("{} inputs", lambda p: Recipe(p=p), (2,), 3, suits=_several),
     Axis("{} inputs", lambda p: Recipe(p=p), (5, 6, 8, 12, 16, 19, 33, 64, 71), 3, suits=_several),
     Axis("as many new points as observations", Recipe(m=7), both_ways=True),
     Axis("as many observations as inputs", Recipe(n=3), suits=_several, crossed=0),
@@ -212,6 +220,10 @@ ORDINARY = (
     Axis("an input at zero", _moved(lambda x: x - x[1])),
     Axis("only negative inputs", _moved(lambda x: x - 4.5)),
     Axis("inputs with 17 digits", _moved(lambda x: x * np.pi / 3), crossed=0),
+    Axis("y all zero", _outputs(lambda y: 0), crossed=0),
+    Axis("y all the same", _outputs(lambda y: 3), crossed=0),
+    Axis("some y exactly zero", _outputs(lambda y: y * _odd_rows(y)[:, 0]), crossed=0),
+    Axis("y all negative", _outputs(lambda y: -abs(y)), crossed=0),
     Axis("x written as integers", Recipe(points=lambda x, new: (_ranks(x), new), integers=True)),
     Axis(
         "x_new written as integers", Recipe(points=lambda x, new: (x, _ranks(new)), integers=True), crossed=0
@@ -222,11 +234,7 @@ ORDINARY = (
         _moved(_ranks, parameter=lambda _, __, t: np.ceil(t) + 1, then=_whole, integers=True),
     ),
     Axis("all parameters equal to 1", Recipe(parameter=lambda _, __, t: t / t)),
-    Axis("all parameters equal", Recipe(parameter=lambda _, __, t: 0 * t + 1.5), crossed=0),
-    Axis("y all zero", _outputs(lambda y: 0), crossed=0),
-    Axis("y all the same", _outputs(lambda y: 3), crossed=0),
-    Axis("some y exactly zero", _outputs(lambda y: y * _odd_rows(y)[:, 0]), crossed=0),
-    Axis("y all negative", _outputs(lambda y: -abs(y)), crossed=0),
+    EQUAL,
     Axis(
         "inputs {} times as far apart as usual",
         lambda factor: _moved(lambda x: x * factor),
@@ -311,7 +319,7 @@ EXTREME = (
         suits=_has("periodic"),
     ),
     *_each_way(
-        "a shape near {}",
+        "a shape {} times the usual",
         lambda f: _times(f, "shape"),
         1,
         2,
@@ -360,7 +368,7 @@ EXTREME = (
     _noise(", at the observations", (1e-6, 1e-10), points=lambda x, _: (x, x)),
     _noise(", and dozens of crowded inputs", (1e-4, 1e-6, 1e-8), n=35, points=_crowded),
     *_each_way(
-        "dozens of observations whose variance is near {}",
+        "dozens of observations whose variance is {} times the usual",
         lambda f: _y_units(f, n=35),
         3,
         12,

@@ -79,6 +79,7 @@ class Diagnosis:
             if earlier := [known for known in self.faults if _same(known, fault)]:
                 earlier[0].failures += fault.failures
             else:
+                fault.axis = None if _off_its_axis(fault) else fault.axis
                 fault.symptom = symptom(fault)
                 self.faults.append(fault)
 
@@ -122,9 +123,11 @@ def _same(earlier: Fault, fault: Fault) -> bool:
     """Whether one mistake explains both, or the later one's axis turns out to have nothing to do with it."""
     if fault.mistakes:
         return fault.mistakes[0] in earlier.mistakes
-    return earlier.kind == fault.kind and bool(
-        fault.axis and fault.axis.usual and fault.first_wrong == fault.axis.usual
-    )
+    return earlier.kind == fault.kind and _off_its_axis(fault)
+
+
+def _off_its_axis(fault: Fault) -> bool:
+    return bool(fault.axis and fault.axis.usual and fault.first_wrong == fault.axis.usual)
 
 
 def _between(right: Any, wrong: Any, step: int) -> Sequence[Any]:

@@ -45,6 +45,8 @@ class Fault:
     #: Every kind of quantity that it spoils, and those that it was seen to leave alone.
     wrong: Sequence[str] = ()
     spared: Sequence[str] = ()
+    #: The attempts in its scope that it leaves alone.
+    exceptions: Sequence[Attempt] = ()
     failures: list[Attempt] = field(default_factory=list)
     #: The levels of its axis between which the fault sets in.
     last_right: Any = None
@@ -84,6 +86,8 @@ def next_fault(attempts: Sequence[Attempt], left: Unexplained) -> Fault:
         if np.mean([a in failed for a in peers if scope.holds(a)]) >= _GENERAL:
             return _completed(Fault(first, kind, scope), rivals)
     first, scope = _clearest(peers, failed)
+    if first.case.axis is axes.PLAIN:
+        return _completed(Fault(first, kind, scope), rivals)
     fault = Fault(first, kind, scope, first.case.axis, first_wrong=first.case.level)
     return _completed(
         fault, [a for a in rivals if a.case.axis is fault.axis and a.case.level == first.case.level]
@@ -173,14 +177,15 @@ def _scope(example: Attempt, peers: list[Attempt], failed: set[Attempt]) -> Scop
 
 
 def _completed(fault: Fault, attempts: list[Attempt]) -> Fault:
-    """With the kinds of quantity that are mostly wrong in these attempts, and those that never are."""
+    """With the kinds of quantity that are about as often wrong as its own, and those that never are."""
     tasks = BASIC_TASKS if fault.example.case.task in BASIC_TASKS else [fault.example.case.task]
     within = [a for a in attempts if a.case.task in tasks and fault.scope.holds(a)]
     given = Counter(kind for a in within for kind in dict.fromkeys(map(kind_of, a.answers)))
     wrong = Counter(kind for a in within for kind in set(map(kind_of, a.wrong)))
-    fault.wrong = list(
-        dict.fromkeys([fault.kind, *(kind for kind in given if 2 * wrong[kind] > given[kind])])
-    )
+    least = wrong[fault.kind] / (given[fault.kind] or len(within)) / 2
+    often = (kind for kind in given if wrong[kind] / given[kind] > least)
+    fault.wrong = list(dict.fromkeys([fault.kind, *often]))
+    fault.exceptions = [a for a in within if not a.wrong and _has(a, fault.kind)]
     fault.spared = [kind for kind in given if not wrong[kind]]
     return fault
 
@@ -202,6 +207,7 @@ def _features(case: Case) -> tuple[frozenset[str], tuple[str, ...]]:
         "a single length scale": any(
             isinstance(getattr(leaf, "lengthscale", None), float) for leaf in leaves
         ),
+        "a single period": any(isinstance(getattr(leaf, "period", None), float) for leaf in leaves),
         "`columns`": "columns" in lists,
         "a sum or a product": len(leaves) > 1,
         **dict.fromkeys(_joins(case.request["kernel"]), True),

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from kensan.validation.gp.problem import Problem
 from kensan.validation.gp.strategies import SIMPLE, STATIONARY
 
 #: A simple kernel's type; or ``"sum"``, ``"product"`` or ``"columns"``, followed by what it holds.
+#: After a kernel, ``"columns"`` may give their number.
 type KernelShape = str | tuple[Any, ...]
 
 _LISTS = ("lengthscale", "period", "covariance")
@@ -62,7 +63,8 @@ def composite_shapes(types: Sequence[str]) -> Iterator[KernelShape]:
         yield from ((join, types[-1], a), (join, a, b, a), (join, b, a, c, a, d), (join, *types, a))
         yield from ((join, (other, a, b), c), (join, a, (other, c, a)), (join, (other, a, b), (other, c, d)))
         yield from ((join, (join, a, b), c), (join, a, (join, b, a)), (join, a, (other, b, (join, c, a)), d))
-        yield (join, ("columns", a), b)
+        yield from ((join, ("columns", a), b), (join, a, ("columns", a)), (join, *[("columns", a, 1)] * 3))
+        yield (join, ("columns", b), ("columns", b))
         yield (join, ("columns", a), (other, ("columns", b), ("columns", a)))
     yield ("sum", *islice(cycle(types[:2]), 12))
 
@@ -104,7 +106,7 @@ def pose(form: Form, recipe: Recipe, label: str) -> Problem:
     """Its numbers are random, but fixed by the form and the label."""
     rng = np.random.default_rng(zlib.crc32(f"{form}{label}".encode()))
     p = recipe.p if form.several_inputs else 1
-    kernel = _kernel(form.shape, form, recipe, p, rng)
+    kernel = _kernel(form.shape, form, recipe, p, rng, count())
     # Neighbours stay correlated, and the farthest pairs do not.
     reach = max(recipe.n, 3) ** (0.5 if p == 1 else 0.35) / p**0.5
     x, x_new = recipe.points(_scattered(recipe.n, p, reach, rng), _scattered(recipe.m, p, 1.4 * reach, rng))
@@ -130,13 +132,16 @@ def pose(form: Form, recipe: Recipe, label: str) -> Problem:
     return recipe.then(replace(problem, y=y))
 
 
-def _kernel(shape: KernelShape, form: Form, recipe: Recipe, p: int, rng: np.random.Generator) -> Any:
+def _kernel(
+    shape: KernelShape, form: Form, recipe: Recipe, p: int, rng: np.random.Generator, turns: Iterator[int]
+) -> Any:
     if not isinstance(shape, str):
         if shape[0] != "columns":
-            return kernels.TYPES[shape[0]]([_kernel(part, form, recipe, p, rng) for part in shape[1:]])
-        # Out of order, and with the last but not the first.
-        columns = [p - 1, *rng.permutation(np.arange(1, p - 1))[: rng.integers(p < 4, 4)]]
-        return replace(_kernel(shape[1], form, recipe, len(columns), rng), columns=columns)
+            return kernels.TYPES[shape[0]]([_kernel(part, form, recipe, p, rng, turns) for part in shape[1:]])
+        # Out of order, not all of them, and others each time.
+        how_many = shape[2] if len(shape) > 2 else min(1 + p // 2, 4)
+        columns = (next(turns) - 1 - np.arange(how_many)) % p
+        return replace(_kernel(shape[1], form, recipe, how_many, rng, turns), columns=columns)
     values = {
         name: recipe.parameter(shape, name, _ordinary(rng, p) if name in form.lists else _ordinary(rng, 1)[0])
         for name in kernels.TYPES[shape].names
@@ -149,16 +154,16 @@ def _kernel(shape: KernelShape, form: Form, recipe: Recipe, p: int, rng: np.rand
     return kernels.TYPES[shape](**values)
 
 
-def _ordinary(rng: np.random.Generator, count: int) -> Array:
+def _ordinary(rng: np.random.Generator, size: int) -> Array:
     """Numbers from 0.45 to 2.6, but not near 1, which would hide a wrong power."""
-    values = rng.uniform(0.45, 1.55, count)
+    values = rng.uniform(0.45, 1.55, size)
     return np.where(values < 0.85, values, 2 * values - 0.5).round(2)
 
 
-def _scattered(count: int, p: int, reach: float, rng: np.random.Generator) -> Array:
+def _scattered(size: int, p: int, reach: float, rng: np.random.Generator) -> Array:
     """In no order, and with no two close together by accident."""
-    cells = rng.permuted(np.tile(np.arange(count)[:, None], p), axis=0) + rng.uniform(0.15, 0.85, (count, p))
-    return (reach * (2 * cells / count - 1)).round(3 if count < 100 else 5)
+    cells = rng.permuted(np.tile(np.arange(size)[:, None], p), axis=0) + rng.uniform(0.15, 0.85, (size, p))
+    return (reach * (2 * cells / size - 1)).round(3 if size < 100 else 5)
 
 
 def _spread(x: Array) -> Array:

@@ -78,7 +78,9 @@ def _score(
         if imitation is None:
             return False
         if exactly:
-            return _reproduces(imitation, attempt, name)
+            # It must not spoil what the wrong quantity builds on, if the program has that right.
+            basis = {"mean", "value"}.intersection(imitation.wrong).difference(attempt.wrong)
+            return _reproduces(imitation, attempt, name) and not (basis and name in attempt.wrong)
         smaller, larger = sorted([imitation.excesses[name], attempt.excesses[name]])
         return larger < max(_CLEAR, _SIZE_FACTOR * smaller)
 

@@ -104,7 +104,10 @@ class Plan:
         forms = [replace(base, shape=shape) for shape in shapes for base in self.bases]
         if self.task == PREDICT:
             forms += [replace(self.main[0], shape=(join, self.types[0])) for join in ("sum", "product")]
-        return self.along("ordinary", axes.PLAIN, forms, [None])
+        # Kernels that are alike but for their place tempt a program to compute just one.
+        twins = [replace(self.bases[-1], shape=shape) for shape in shapes[3 * len(self.types) :]]
+        plain = self.along("ordinary", axes.PLAIN, forms, [None])
+        return plain + self.along("ordinary", axes.EQUAL, twins, [None])
 
     def with_composites(self, attempts: Sequence[Attempt]) -> "Plan":
         """A sum, a product and chosen columns join the other kernels, if the program has got them right."""
@@ -186,8 +189,8 @@ class Plan:
                 yield Posed(SUCCESSIVE, first)
 
 
-def ladders(plans: list[Plan], covariances: bool | None) -> list[tuple[str, list[Posed]]]:
-    """The large cases by ladder of sizes, the most telling first. The main kernel climbs before the others.
+def ladders(plans: list[Plan], covariances: bool | None) -> list[tuple[str, float, list[Posed]]]:
+    """The large cases, the most telling first, with their ladder and their share of the time that is left.
 
     `covariances` is whether the program sends them unasked, which for 5,003 new points would pass the limit
     on a reply. While that is not known, these are just the lowest rungs, which also show its speed.
@@ -201,19 +204,22 @@ def ladders(plans: list[Plan], covariances: bool | None) -> list[tuple[str, list
 
     new = partial(rows, of=predicting, axis=axes.NEW_POINTS)
     if covariances is None:
-        return [("rows", rows("one", 135, 271)), ("new points", new("one", 135, 271, 523))]
+        return [("rows", 1, rows("one", 135, 271)), ("new points", 1, new("one", 135, 271, 523))]
     mixed = {
         n: [posed for axis in axes.LARGE_MIXTURES for posed in rows("one", n, axis=axis)] for n in (271, 1031)
     }
     top = (2063, 4111) if any(plan.thorough for plan in plans) else (2063,)
-    wide = rows("one", 100, 128, 256) + rows("main", 271, of=plans) + rows("others", 135)
+    wide = rows("one", 100, 128, 256) + rows("others", 135) + rows("main", 271, of=plans)
+    wide += mixed[271] + rows("others", 271)
     return [
-        ("new points", new("one", 100, 128, 256, 1031, *(() if covariances else (2063, 5003)))),
-        ("rows", rows("one", 523, 1031)),
-        ("rows", wide + rows("one", *top) + mixed[271] + rows("others", 271) + rows("main", 1031)),
-        ("new points", new("others", 135) + new("one", 271, of=added) + new("one", 2063)),
-        ("rows", rows("one", 1031, of=added) + rows("others", 1031) + mixed[1031] + rows("others", 523)),
-        ("new points", new("others", 1031) + new("one", 1031, of=added)),
+        ("new points", 0.3, new("one", 100, 128, 256, 1031, *(() if covariances else (2063, 5003)))),
+        ("rows", 0.15, wide),
+        ("rows", 1, rows("one", 523, 1031)),
+        ("rows", 1, rows("one", *top)),
+        ("rows", 1, wide + rows("main", 1031)),
+        ("new points", 1, new("others", 135) + new("one", 271, of=added) + new("one", 1031, 2063)),
+        ("rows", 1, rows("one", 1031, of=added) + rows("others", 1031) + mixed[1031] + rows("others", 523)),
+        ("new points", 1, new("others", 1031) + new("one", 1031, of=added)),
     ]
 
 

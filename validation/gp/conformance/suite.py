@@ -144,7 +144,7 @@ class _Examination:
 
     def _large_problems(self, plans: list[Plan]) -> Exchange[None]:
         self.pace.allow(_LARGE_SECONDS)
-        for ladder, lowest in ladders(plans, None):
+        for ladder, _, lowest in ladders(plans, None):
             yield from self._ask(lowest, ladder)
         large = [attempt for attempt in self.attempts if attempt.case.axis is axes.NEW_POINTS]
         covariances = any("covariance" in a.answers and "covariance" in a.case.request for a in large)
@@ -152,10 +152,10 @@ class _Examination:
             note = 'Over 2,063 new points, unless a reply leaves out the covariance on "covariance":false.'
             self.unreached[large[0].check].append(note)
         sent, left_out = {Posed(a.check, a.case) for a in self.attempts}, set[Posed]()
-        for ladder, cases in ladders(plans, covariances):
+        for ladder, share, cases in ladders(plans, covariances):
             for _ in range(_ROUNDS_A_LADDER):
                 waiting = self._wanted(posed for posed in dict.fromkeys(cases) if posed not in sent)
-                sent.update(batch := self.pace.affordable(waiting, ladder, self.pace.left))
+                sent.update(batch := self.pace.affordable(waiting, ladder, share * self.pace.left))
                 yield from self._ask(batch, ladder)
             left_out.update(waiting)
         if late := {posed.check for posed in left_out - sent}:

@@ -175,14 +175,15 @@ def excusing(attempts: Sequence[Attempt]) -> tuple[Relaxations, str] | None:
         bool(a.wrong) for a in attempts if a.case.axis is PLAIN and a.case.task == failures[0].case.task
     ]
     for relaxations in _candidates(failures, given, 2 * sum(widespread) > len(widespread)):
-        passes = sum(
-            not a.under(relaxations).wrong
-            for a in failures
-            if a.case.axis.bearable(a.case.level) or not relaxations.single
-        )
-        if passes > max(1, 0.7 * len(failures)):
+        newly_single = relaxations.single and not given.single
+        excesses = [
+            max(a.right[name].excess(answer) for name, answer in a.answers.items())
+            for a in (failure.under(relaxations) for failure in failures)
+        ]
+        # An error that only just fits single precision's tolerance is too large for rounding.
+        if sum(excess <= (0.2 if newly_single else 1) for excess in excesses) > max(1, 0.7 * len(failures)):
             causes = [f"adds {relaxations.jitter:g} to the diagonal"] * (relaxations.jitter != given.jitter)
-            causes += ["computes in single precision"] * (relaxations.single != given.single)
+            causes += ["computes in single precision"] * newly_single
             options = " ".join(replace(relaxations, skip=()).options())
             return relaxations, f"If the program {' and '.join(causes)} on purpose, check it with {options}."
     return None

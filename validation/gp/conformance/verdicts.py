@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kensan.inputs.kernels import TYPES
 from kensan.validation.core.gaps import entry_label, widest_gap
 from kensan.validation.core.results import Margins, Result, Verdict
 from kensan.validation.gp.conformance import axes
@@ -12,6 +13,7 @@ from kensan.validation.gp.conformance.cases import BROKE, Attempt
 from kensan.validation.gp.conformance.faults import Fault
 from kensan.validation.gp.conformance.oracle import PREDICTED
 from kensan.validation.gp.conformance.plan import BASIC_TASKS
+from kensan.validation.gp.strategies import SIMPLE
 
 _MAX_ENTRIES_SHOWN = 12
 _MAX_NAMES = 4
@@ -29,10 +31,11 @@ def passed(attempts: list[Attempt], declined: list[str]) -> Result:
     # Tolerances are slow to measure on large problems.
     fewest = min(len(a.case.problem.x) + len(a.case.problem.x_new) for a in attempts)
     small = [a for a in attempts if len(a.case.problem.x) + len(a.case.problem.x_new) <= max(150, fewest)]
-    closest = max(small, key=lambda attempt: max(attempt.excesses.values()))
-    limits = [limit for a in [closest, *small[:: len(small) // _SAMPLE + 1]] for limit in a.right.values()]
+    sample = [max(small, key=lambda a: max(a.excesses.values())), *small[:: len(small) // _SAMPLE + 1]]
+    limits = [limit for attempt in sample for limit in attempt.right.values()]
     typical = np.median([limit.tolerance / size for limit in limits if (size := np.max(abs(limit.value)))])
-    name = max(closest.excesses, key=closest.excesses.__getitem__)
+    pairs = [(attempt, name) for attempt in sample for name in attempt.answers]
+    closest, name = max(pairs, key=lambda pair: pair[0].right[pair[1]].excess(pair[0].answers[pair[1]]))
     return _result(Verdict.PASS, summary, closest, name, detectable=f"{typical:.0e} of an answer")
 
 
@@ -64,7 +67,10 @@ def where(fault: Fault) -> str:
         after = [a.case.level for a in fault.failures if a.case.axis is axes.SUCCESSIVE]
         seen = f" It first shows on {after[0]}." if after else ""
         return f"A request is right alone and wrong after others: state is kept between requests.{seen}"
-    kernels = [f"the kernel {_listed(scope.types, 'or')}"] if scope.types else []
+    # A parameter of one kernel alone names that kernel.
+    owners = [kind for kind in SIMPLE if fault.kind.removeprefix("gradient.") in TYPES[kind].names]
+    types = scope.types or (owners if len(owners) == 1 and len(fault.wrong) == 1 else ())
+    kernels = [f"the kernel {_listed(types, 'or')}"] if types else []
     conditions = [*kernels, *scope.traits, *([fault.axis.at(fault.first_wrong)] if fault.axis else [])]
     if fault.kind == BROKE:
         what = f"the program breaks on {case.task}"
@@ -72,7 +78,7 @@ def where(fault: Fault) -> str:
         several = len({kind.partition(".")[0] for kind in fault.wrong}) > 1
         what = f"{_named(fault.wrong, fault.spared)} {'are' if several else 'is'} wrong"
     text = what if case.task in BASIC_TASKS or fault.kind == BROKE else f"in {case.task}, {what}"
-    text += f" with {_listed(conditions)}" if conditions else " whatever the kernel"
+    text += f" with {_listed(conditions)}" if conditions else " on ordinary problems"
     if fault.axis and fault.last_right is not None:
         text += f" (right with {fault.axis.at(fault.last_right)})"
     sentences = [f"{text[0].upper()}{text[1:]}."]
@@ -84,6 +90,9 @@ def where(fault: Fault) -> str:
         sentences.append(fault.example.broken.reason)
     elif fault.spared:
         sentences.append(f"Right there: {_named(fault.spared, fault.wrong)}.")
+    exceptions = [a.case for a in fault.exceptions if a.case.axis not in (axes.PLAIN, axes.RANDOM)]
+    if not fault.axis and exceptions and not fault.hint and fault.kind != BROKE:
+        sentences.append(f"Some problems escape it: {_some(c.axis.at(c.level) for c in exceptions)}.")
     others = {
         a.case.axis: a.case for a in reversed(fault.failures) if a.case.axis not in (fault.axis, axes.RANDOM)
     }
