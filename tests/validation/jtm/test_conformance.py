@@ -47,10 +47,16 @@ def test_each_form_of_reply_passes_and_states_its_reach(model, name):
     assert "would have caught alpha off by" in report[f"{model}.sample.posterior"].summary
 
 
-@pytest.mark.parametrize("name", ["k-beta", "sparse-cache-not-reset", "frozen", "argmax", "joint-factored"])
+@pytest.mark.parametrize("name", ["k-beta", "sparse-cache-not-reset", "tags-not-redrawn", "joint-factored"])
 def test_a_mistake_is_caught_and_named(name):
     failure = check("jtm", VARIANTS[name].answer).failures[0]
     assert failure.mistakes[0] == VARIANTS[name].description
+
+
+@pytest.mark.parametrize("name", ["frozen", "argmax"])
+def test_a_frozen_chain_fails_and_gets_no_name(name):
+    failure = check("jtm", sample=VARIANTS[name].answer).failures[0]
+    assert ("frozen" in failure.summary, failure.mistakes) == (True, ())
 
 
 def test_the_request_of_a_failure_reproduces_it():

@@ -317,3 +317,8 @@ def test_a_fault_in_rare_events_is_not_taken_for_slowness(run):
         return plain(request | {"alpha": request["alpha"] / (100 if request["alpha"] < 0.01 else 1)})
 
     assert run("reach", answer, "tiny weights").verdict is Verdict.FAIL
+
+
+@pytest.mark.parametrize("name", ["counts", "parameters"])
+def test_vector_priors_pass_in_every_form_though_one_corpus_has_a_lone_tag_type(run, name):
+    assert run("vector_priors", VARIANTS[name].answer).verdict is Verdict.PASS

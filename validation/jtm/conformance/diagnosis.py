@@ -34,8 +34,8 @@ type Signature = tuple[NDArray[np.float64], float]
 
 def diagnose(chains: Sequence[Chain]) -> tuple[str, ...]:
     """Descriptions of the mistakes that fit, best first."""
-    if any(chain.stuck for chain in chains) and (fitting := _by_movement(chains)):
-        return fitting
+    if any(chain.stuck for chain in chains):
+        return _by_movement(chains)
     observed = _Deviation(chains)
     misfits: dict[str, float] = {}
     for prior, name in enumerate(PRIOR_NAMES):
@@ -84,20 +84,11 @@ class _Deviation:
 
 
 def _by_movement(chains: Sequence[Chain]) -> tuple[str, ...]:
-    """The mutants that leave the same parts unmoved. The height of the log joint breaks a tie."""
-
-    def pattern(chain: Chain) -> frozenset[str] | None:
-        return None if len(chain.stuck) == len(chain.moves) else chain.stuck
-
-    def height(chain: Chain) -> float:
-        return float((chain.states.observed[0] - chain.states.expected[0]) / chain.states.sd[0])
-
-    gaps = {}
-    for mutant in STEP_MUTANTS:
-        pairs = [(chain, _run(mutant, chain.fixture, False)) for chain in chains]
-        if all(pattern(chain) == pattern(other) for chain, other in pairs):
-            gaps[mutant.description] = abs(sum(height(chain) - height(other) for chain, other in pairs))
-    return tuple(sorted(gaps, key=gaps.__getitem__))
+    """The mutants that leave the same parts unmoved. Too many mistakes freeze a whole chain to name one."""
+    if all(len(chain.stuck) == len(chain.moves) for chain in chains):
+        return ()
+    alike = (m for m in STEP_MUTANTS if all(c.stuck == _run(m, c.fixture, False).stuck for c in chains))
+    return tuple(mutant.description for mutant in alike)
 
 
 @cache

@@ -76,6 +76,8 @@ def count_moves(problem: Problem, draws: Draws) -> dict[str, int]:
         return dict(zip(token_names(problem), np.concatenate(moves).tolist(), strict=True))
     parts: dict[str, int] = {}
     for name, table in draws.items():
+        if name in Parameters._fields and table.shape[-1] == 1:
+            continue  # A distribution over one type is always 1.
         rows, axis = (table.swapaxes(1, 2), "column") if name.startswith("topic_") else (table, "row")
         changes = (rows[1:] != rows[:-1]).any(axis=-1).sum(axis=0)
         parts |= {f"{axis} {i} of {name}": int(changes[i]) for i in np.flatnonzero(rows[0].any(axis=-1))}

@@ -165,13 +165,10 @@ def _judge_movement(
     request, part = requests[chain.fixture], min(chain.stuck, key=list(chain.moves).index)
     sweeps = f"{request['draws'] * request['thin']:,} sweeps of the {chain.fixture.name} corpus"
     summary = f"The chain is frozen: nothing changed in {sweeps}."
+    where = "The new topic is not stored, or is the likeliest one, or sweeps reuse their random numbers."
     if most:
         summary = f"Part of the state is never redrawn: {part} did not change in {sweeps}."
-    where = (
-        f"Never redrawn there: {', '.join(name for name in chain.moves if name in chain.stuck)}."
-        if most
-        else None
-    )
+        where = f"Never redrawn there: {', '.join(name for name in chain.moves if name in chain.stuck)}."
     return Result(Verdict.FAIL, summary, f"changes of {part}", observed=0, request=request, where=where)
 
 
