@@ -38,6 +38,8 @@ class Context:
 
 @dataclass(frozen=True)
 class Check:
+    """One test of an implementation, which ends in a result."""
+
     name: str
     run: Callable[[Context], Dialogue | Result]
     #: Its claim on the false-alarm budget, relative to the other checks; 0 if it is deterministic.

@@ -9,6 +9,8 @@ from kensan.validation.protocol.messages import Request
 
 @dataclass(frozen=True)
 class Variant:
+    """A mutant or a control, with the function that answers requests as it would."""
+
     name: str
     #: For a mutant, it completes "behaves as if ...".
     description: str
