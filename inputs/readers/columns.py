@@ -4,23 +4,23 @@ import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from kensan.inputs.readers import dates, numbers
+from kensan.inputs.readers.formats import require_choice
 from kensan.inputs.readers.layouts import DateOrder, DecimalMark, Input
 from kensan.inputs.readers.sheets import ROW_LABELS, Sheet, as_label, name_key
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "-", "--", "?", ".")
 _BOOLEANS = {"true": "1", "false": "0"}
 _DATE_NAME = re.compile(r"date|day|time|week|month|when|modified|_at$")
 #: A number with a sign or a unit around it, or a date.
 _QUANTITY = (
     r"[^A-Za-z0-9]{0,4}[0-9][-+0-9.,:/'’ eET年月]*\S{0,8}$"
     r"|(?:[0-9]{1,4}(?:st|nd|rd|th|\.)?[ /-]?)[A-Za-zé]{3,9}\.?[ /,-]*[0-9]{2}"
-    rf"|(?i:(?:[a-z]{{3,9}},? )?{dates.MONTH})\.?[ /-][0-9]"
+    r"|[0-9]{1,2}\.? (?:de )?[^\s0-9]+ (?:de )?[0-9]{4}"
+    rf"|(?i:(?:{dates.WEEKDAY})?{dates.MONTH})\.?[ /-][0-9]"
 )
 
 
@@ -35,7 +35,11 @@ def _plain(cells: pd.Series) -> pd.Series:
     short = cells[cells.str.len() <= 5].str.lower()
     if len(booleans := short[short.isin(_BOOLEANS)]):
         cells = cells.mask(cells.index.isin(booleans.index), booleans.replace(_BOOLEANS))
-    return cells[~cells.index.isin(missing)] if len(missing := short.index[short.isin(_MISSING)]) else cells
+    return (
+        cells[~cells.index.isin(missing)]
+        if len(missing := short.index[short.isin([word.lower() for word in numbers.MISSING])])
+        else cells
+    )
 
 
 def _majority(witnesses: dict[DecimalMark, pd.Series]) -> DecimalMark | None:
@@ -50,7 +54,7 @@ class Column:
         self.cells, self._written_with = cells, written_with if cells.dtype.kind == "f" else None
         self.floats, self.written = pd.Series(dtype="float64"), cells
         if cells.dtype.kind == "f":
-            self.floats, self.written = cells.astype("float64").dropna(), cells.iloc[:0]
+            self.floats, self.written = cells.astype("float64"), cells.iloc[:0]
         elif cells.dtype == object:
             # A whole number may be a date, 20240131, and reads the same with either decimal mark.
             is_float = cells.map(
@@ -60,23 +64,16 @@ class Column:
 
     @cached_property
     def sample(self) -> pd.Series:
-        """Some stretches of the cells that hold a value, from top to bottom."""
-        cells = self.written
-        if len(cells) > 1000:
-            stretches = (
-                cells.iloc[start : start + 50].tolist() for start in range(0, len(cells), len(cells) // 20)
-            )
-            cells = pd.Series(list(chain.from_iterable(stretches)), dtype=cells.dtype)
-        return sample if len(sample := _plain(cells)) else _plain(self.written).iloc[:1000]
+        """Some of the cells that hold a value, from top to bottom."""
+        sample = _plain(self.written.iloc[:: len(self.written) // 1000 + 1])
+        return sample if len(sample) else _plain(self.written).iloc[:1000]
 
     @cached_property
     def is_text(self) -> bool:
         """Whether fewer than half of the values even resemble numbers or dates, as $5 and Jan 2024 do."""
-        if len(self.sample) and numbers.plain_numbers(self.sample, "point") is not None:
-            return False
-        written = self.written.count() if len(self.sample) else 0
+        written, floats = self.written.count() if len(self.sample) else 0, self.floats.count()
         share = self.sample.str.match(_QUANTITY).mean() if written else 0
-        return 2 * (share * written + len(self.floats)) < max(1, written + len(self.floats))
+        return 2 * (share * written + floats) < max(1, written + floats) and not self.is_date
 
     @cached_property
     def is_milliseconds(self) -> bool:
@@ -91,15 +88,13 @@ class Column:
         cells = self.sample
         if cells.empty or 2 * len(self.floats) >= len(self.cells):
             return False
-        if self.is_milliseconds or cells.str.fullmatch(dates.COMPACT).mean() > 0.5:
+        if self.is_milliseconds or cells.str.match(dates.COMPACT).mean() > 0.5:
             return True
-        if numbers.plain_numbers(cells, "point") is not None:
-            return False
-        others = cells[~(numbers.is_number(cells, "point") | numbers.is_number(cells, "comma"))]
-        dated = others.str.count("[-/. 年月]") >= 2 - others.str.contains("[0-9]{4}")
-        return 2 * int(dated.sum()) > len(cells) and bool(
-            others.str.contains(r"[0-9]+[-/.][0-9]+[-/.][0-9]").any()
-            or any(times.notna().any() for times in dates.readings(others).values())
+        is_number = numbers.is_number(cells, "point") | numbers.is_number(cells, "comma")
+        others = cells[~is_number & cells.str.contains("[0-9]{2}")]
+        return 2 * len(others) > len(cells) and bool(
+            others.str.match(r"[0-9]+[-/.][0-9]+[-/.][0-9]").mean() > 0.5
+            or dates.readings(others).notna().any(axis="columns").mean() >= 0.5
         )
 
     @cached_property
@@ -114,6 +109,10 @@ class Columns:
     sheet: Sheet
     decimal: DecimalMark | None
     date_order: DateOrder | None
+
+    def __post_init__(self) -> None:
+        require_choice("decimal", self.decimal, DecimalMark)
+        require_choice("date_order", self.date_order, DateOrder)
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -137,21 +136,17 @@ class Columns:
         # What the user said binds. Next come the column's own cells, and then the fit and the other columns.
         own = self.decimal or column.evident_mark
         around = {own} if own else {fitted.decimal, *(other.evident_mark for other in self._numeric)} - {None}
-        mark = next(iter(around)) if len(around) == 1 else None
-        found = replace(fitted, decimal=mark, thousands=False)
+        shown = next(iter(around)) if len(around) == 1 else None
+        found = replace(fitted, decimal=shown, thousands=False)
+        mark: DecimalMark | None = shown or (None if around or self.sheet.separator == ";" else "point")
         if column.written.empty:
             return column.floats.iloc[:0], found
-        by_custom: DecimalMark | None = None if around or self.sheet.separator == ";" else "point"
-        likely = mark or by_custom
-        if likely and (values := numbers.plain_numbers(column.written, likely)) is not None:
+        if mark and (values := numbers.plain_numbers(column.written, mark)) is not None:
             return values, found
         cells = _plain(column.written)
-        is_settled = likely or not cells.str.contains(".", regex=False).any()
-        if is_settled and (values := numbers.plain_numbers(cells, likely or "point")) is not None:
-            return values, found
-
         witnesses = numbers.witnesses(cells)
-        mark = self.decimal or _majority(witnesses) or likely
+        shown = self.decimal or _majority(witnesses) or shown
+        mark = shown or mark
         if len(wrong := cells[~numbers.is_number(cells, mark or "point")]):
             raise self.sheet.complaint(
                 wrong,
@@ -165,9 +160,8 @@ class Columns:
             raise self.sheet.complaint(
                 marked, "may have a decimal mark or a thousands mark. Say --decimal point or --decimal comma."
             )
-        return numbers.to_numbers(cells, mark or "point"), replace(
-            found, decimal=mark, thousands=len(marked) > 0
-        )
+        found = replace(found, decimal=mark if len(marked) else shown, thousands=len(marked) > 0)
+        return numbers.to_numbers(cells, mark or "point"), found
 
     def _shows_thousands(
         self, column: Column, mark: DecimalMark, marked: pd.Series, witnesses: pd.Series, fitted: Input
@@ -190,27 +184,28 @@ class Columns:
             raise self.sheet.complaint(column.floats, "is not a date.")
         if (values := dates.plain_dates(column.written)) is not None:
             return values, replace(fitted, date_order=self.date_order)
-        cells = _plain(column.written)
+        codes, distinct = column.written.factorize()  # a million rows have few days
+        firsts = np.flatnonzero(codes > np.maximum.accumulate(np.r_[-1, codes[:-1]]))
+        distinct = pd.Series(distinct, column.written.index[firsts], name=column.cells.name)
+        cells = _plain(distinct)
         order, readings = self.date_order or fitted.date_order, dates.readings(cells)
-        allowed = {order: readings[order]} if order else readings
-        whole = {order: times for order, times in allowed.items() if times.notna().all()}
-        if not whole:
+        allowed = readings[[order]] if order else readings
+        if (whole := allowed.dropna(axis="columns")).columns.empty:
             like = f"in the order {order} (see --date-order)" if order else "like the others"
             raise self.sheet.complaint(
-                cells[max(allowed.values(), key=pd.Series.count).isna()],
+                cells[allowed[allowed.count().idxmax()].isna()],
                 f"is not a date {like}. Write dates as 2024-01-31, with all four digits of the year.",
             )
-        (best, times), *others = whole.items()
-        depends = np.any([times != other for other in readings.values()], axis=0)
-        doubtful = np.any([times != other for _, other in others], axis=0)
-        if not order and not doubtful.any() and depends.any():  # 04/21/2024 says nothing about 02.03.2024
-            marks = dates.punctuation(cells)
-            two_ways = depends & (sum(other.notna().astype(int) for other in readings.values()) > 1)
+        times, doubtful = whole.iloc[:, 0], whole.min(axis="columns") < whole.max(axis="columns")
+        depends = readings.ne(times, axis="index").any(axis="columns")
+        if not order and not doubtful.any():  # 04/21/2024 says nothing about 02.03.2024
+            marks = cells.str.replace(r"(?s)^[0-9]*(.?).*", r"\1", regex=True)
+            two_ways = depends & (readings.count(axis="columns") > 1)
             doubtful = two_ways & ~marks.isin(marks[depends & ~two_ways].unique())
         if doubtful.any():
+            orders = " or ".join(whole if whole.shape[1] > 1 else readings)
             raise self.sheet.complaint(
-                cells[doubtful],
-                "is a date in more than one order. Choose with --date-order "
-                f"{' or '.join(whole if others else readings)}.",
+                cells[doubtful], f"is a date in more than one order. Choose with --date-order {orders}."
             )
-        return times, replace(fitted, date_order=best if order or depends.any() else None)
+        values = pd.Series(np.append(times.reindex(distinct.index), np.nan)[codes], column.written.index)
+        return values, replace(fitted, date_order=times.name if order or depends.any() else None)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from typing import Literal
 
@@ -14,20 +13,15 @@ from numpy.typing import ArrayLike
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers import formats
+from kensan.inputs.readers import tokenizer as tokenizing
+from kensan.inputs.readers.counts import read_counts
 from kensan.inputs.readers.files import FilePath
 from kensan.inputs.readers.formats import Format, Source
 from kensan.inputs.readers.header import Wanted
 from kensan.inputs.readers.layouts import CorpusLayout, TagColumn, Tokenizer
 from kensan.inputs.readers.sheets import NO_SEPARATOR, ROW_LABELS, Sheet, as_label, name_key
-from kensan.inputs.readers.tags import as_list, read_tags, refuse_nested, report_lookalikes
-from kensan.inputs.readers.tokenizer import (
-    Split,
-    choose_tokenizer,
-    default_stop_words,
-    keep_types,
-    tokenize,
-    without,
-)
+from kensan.inputs.readers.tags import as_list, read_tags, refuse_nested
+from kensan.inputs.readers.tokenizer import Split, keep_types, tokenize, without
 
 _log = logging.getLogger(__name__)
 
@@ -101,32 +95,27 @@ def read_corpus(
         formats.require_choice("tokenizer", tokenizer, Tokenizer)
     if not (text := _names(text)):
         raise InputError("Name at least one column of text.")
-    file = _File(
-        Source.of(path, encoding, sheet), text, (), format, vocabulary, needs_header=text != ("text",)
-    )
-    chosen = file.choose(tokenizer)
+    source = Source.of(path, encoding, sheet)
+    file, counts = _open(source, text, (), format, vocabulary, needs_header=text != ("text",))
+    cells = _Cells(file, () if counts is not None else text)
+    chosen = cells.choose(tokenizer)
     is_built_in = chosen in ("words", "japanese")
     if stop_words is None:
-        stop_words = default_stop_words(chosen) if chosen in ("words", "japanese") else ()
+        stop_words = tokenizing.default_stop_words(str(chosen)) if is_built_in else ()
     if min_documents is None:
-        min_documents = min(5, len(file.sheet.cells) // 200) if is_built_in else 1
-    if tags is None:
-        tags = file.sheet.find("tags", "tag") or ()
-    tag_tokens, tag_columns = file.tags(
-        [TagColumn(name, tag_separator) for name in _names(tags)], _names(tags)
-    )
-    layout = CorpusLayout(
-        text, tag_columns, "own" if callable(chosen) else chosen, tuple(sorted(map(as_label, stop_words)))
-    )
-    report_lookalikes(file.sheet, tag_tokens.vocabulary)
-    words = file.words(layout, chosen)
+        min_documents = min(5, len(file.cells) // 200) if is_built_in else 1
+    names = _names(file.find("tags", "tag") or () if tags is None else tags)
+    tag_tokens, tag_columns = read_tags(file, [TagColumn(name, tag_separator) for name in names], names)
+    stop_words = tuple(sorted(map(as_label, stop_words)))
+    layout = CorpusLayout(text, tag_columns, "own" if callable(chosen) else chosen, stop_words)
+    words = cells.words(counts, layout, chosen)
     if not len(words):
         raise InputError(
             f"{path} has no words in {', '.join(map(repr, text))}. Stop words, numbers and lone letters do "
             "not count, unless you say --tokenizer spaces."
         )
-    texts = None if file.texts is None else pd.Series(file.texts, dtype="str")
-    return FileCorpus(_cut_off(words, min_documents, max_share), tag_tokens, layout, file.ids(), words, texts)
+    texts = pd.Series(cells.texts, dtype="str") if counts is None else None
+    return FileCorpus(_cut_off(words, min_documents, max_share), tag_tokens, layout, _ids(file), words, texts)
 
 
 def read_documents(
@@ -145,130 +134,103 @@ def read_documents(
     names = tags or [column.name for column in layout.tags]
     if len(names) != len(layout.tags):
         raise InputError(f"Give --tags once for each of {[column.name for column in layout.tags]}, in order.")
-    file = _File(source, layout.text, names, format, vocabulary, needs_header=False)
-    sheet, words = file.sheet, None
+    sheet, counts = _open(source, layout.text, names, format, vocabulary, needs_header=False)
+    words = None
     # Any other column could be the text under a new name.
     has_others = set(map(name_key, sheet.cells.columns)) - {*ROW_LABELS, *map(name_key, names)}
     if sheet.find(*names) and not sheet.find(*layout.text) and (tags is not None or not has_others):
         _log.warning("%s has no column %r, so only its tags are used.", sheet.path, layout.text[0])
     else:
-        words = file.words(layout, tokenizer or layout.tokenizer)
+        words = _Cells(sheet, layout.text if counts is None else ()).words(
+            counts, layout, tokenizer or layout.tokenizer
+        )
     use_tags = tags is not None or words is None or (not len(words) and sheet.find(*names))
-    tag_tokens, _ = file.tags(layout.tags if use_tags else (), names)
-    return FileCorpus(
-        Tokens.empty(len(sheet.cells)) if words is None else words, tag_tokens, layout, file.ids()
-    )
+    tag_tokens, _ = read_tags(sheet, layout.tags if use_tags else (), names)
+    words = Tokens.empty(len(sheet.cells)) if words is None else words
+    return FileCorpus(words, tag_tokens, layout, _ids(sheet))
 
 
 def _names(names: str | Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
 
 
-class _File:
-    """A file of documents. The words of each are ``texts``, lists of tokens, or ``counts``."""
+def _ids(sheet: Sheet) -> tuple[str, ...] | None:
+    return None if (ids := sheet.ids()) is None else tuple(ids.tolist())
 
-    def __init__(
-        self,
-        source: Source,
-        text: Sequence[str],
-        tags: Sequence[str],
-        form: Format | None,
-        vocabulary: FilePath | None,
-        *,
-        needs_header: bool,
-    ) -> None:
-        formats.require_choice("format", form, Format)
-        wanted, content, self.counts = Wanted([*text, *tags], "--text"), None, None
-        if form not in (None, "table") or (not needs_header and formats.may_be_plain_text(source.path)):
-            content = source.content()
-            form = form or formats.format_of(source.path, content, wanted)
-        if content is not None and form in ("uci", "ldac"):
-            from kensan.inputs.readers.counts import read_counts
 
-            self.counts = read_counts(source, content.decode(), form, vocabulary)
-            self.sheet = Sheet(
-                source.path, pd.DataFrame(index=1 + np.arange(len(self.counts.lengths))), "document"
-            )
-        elif vocabulary:
-            raise InputError(f"--vocabulary is for UCI or LDA-C counts, and {source.path} holds neither.")
-        elif source.path.is_dir():
-            self.sheet = formats.read_folder(source, text[0])
-        elif content is not None and form == "lines":
-            self.sheet = formats.read_lines(source.path, content.decode(), text[0])
-        else:
-            self.sheet = formats.read_sheet(source, wanted, content)
-            if self.sheet.separator == NO_SEPARATOR:
-                self.sheet = replace(self.sheet, cells=self.sheet.cells.dropna())
-        self._names = text[:1] if form == "lines" or source.path.is_dir() else text
+def _open(
+    source: Source,
+    text: Sequence[str],
+    tags: Sequence[str],
+    form: Format | None,
+    vocabulary: FilePath | None,
+    *,
+    needs_header: bool,
+) -> tuple[Sheet, Tokens | None]:
+    """A row for each document, and their words if the file has counted them."""
+    formats.require_choice("format", form, Format)
+    wanted, content = Wanted([*text, *tags], "--text"), b""
+    if form not in (None, "table") or (not needs_header and formats.may_be_plain_text(source.path)):
+        content = source.content()
+        form = form or formats.format_of(source.path, content, wanted)
+    if form in ("uci", "ldac"):
+        counts = read_counts(source, content.decode(), form, vocabulary)
+        return Sheet(source.path, pd.DataFrame(index=1 + np.arange(len(counts.lengths))), "document"), counts
+    if vocabulary:
+        raise InputError(f"--vocabulary is for UCI or LDA-C counts, and {source.path} holds neither.")
+    if form == "lines" or source.path.is_dir():
+        sheet = (
+            formats.read_lines(source.path, content, text[0])
+            if form == "lines"
+            else formats.read_folder(source, text[0])
+        )
+        return replace(sheet, cells=sheet.cells.assign(**dict.fromkeys(text[1:]))), None
+    sheet = formats.read_sheet(source, wanted, content)
+    return replace(sheet, cells=sheet.cells.dropna()) if sheet.separator == NO_SEPARATOR else sheet, None
 
-    @cached_property
-    def _columns(self) -> list[pd.Series]:
-        """Each cell as a string, or as a list of tokens if that is what it holds."""
-        columns = [self.sheet.column(name, "--text") for name in self._names if self.counts is None]
-        for cells in columns:
-            refuse_nested(self.sheet, cells)
-        return [cells.astype(object).map(_text_or_tokens) for cells in columns]
 
-    @cached_property
-    def _strings(self) -> list[pd.Series]:
-        found = (cells[[isinstance(cell, str) for cell in cells]] for cells in self._columns)
-        return [cells for cells in found if len(cells)]
+class _Cells:
+    """The columns of words: each cell a string, or a list of tokens if that is what it holds."""
 
-    @cached_property
-    def texts(self) -> list[str] | None:
-        rows = zip(*self._columns, strict=True)
-        texts = ["\n".join(cell if isinstance(cell, str) else " ".join(cell) for cell in row) for row in rows]
-        return texts if self._columns else None
+    def __init__(self, sheet: Sheet, names: Sequence[str]) -> None:
+        found = (refuse_nested(sheet, sheet.column(name, "--text")) for name in names)
+        self.sheet, self.columns = sheet, [cells.astype(object).map(_text_or_tokens) for cells in found]
+        strings = (cells[[isinstance(cell, str) for cell in cells]] for cells in self.columns)
+        self.strings = [cells for cells in strings if len(cells)]
+        rows = zip(*self.columns, strict=True)
+        self.texts = ["\n".join(c if isinstance(c, str) else " ".join(c) for c in row) for row in rows]
 
     def choose(self, tokenizer: Tokenizer | Split | None) -> Tokenizer | Split | Literal["own"]:
-        if self.texts is None or not (tokenizer or self._strings):
+        if not self.columns or not (tokenizer or self.strings):
             return "own"
-        n_lists = sum(isinstance(cell, list) and len(cell) > 1 for cell in self._columns[0])
-        if tokenizer is None and len(self._columns) == 1 and n_lists > len(self._strings[0]):
-            raise self.sheet.complaint(self._strings[0], "is text among lists of tokens. Make it a list too.")
-        return tokenizer or choose_tokenizer(self.texts)
+        n_lists = sum(isinstance(cell, list) and len(cell) > 1 for cell in self.columns[0])
+        if tokenizer is None and len(self.columns) == 1 and n_lists > len(self.strings[0]):
+            raise self.sheet.complaint(self.strings[0], "is text among lists of tokens. Make it a list too.")
+        return tokenizer or tokenizing.choose_tokenizer(self.texts)
 
-    def words(self, layout: CorpusLayout, tokenizer: Tokenizer | Split | Literal["own"]) -> Tokens:
+    def words(
+        self, counts: Tokens | None, layout: CorpusLayout, tokenizer: Tokenizer | Split | Literal["own"]
+    ) -> Tokens:
         sheet = self.sheet
-        if self.counts is not None:
-            unwanted = set(layout.stop_words)
-            tokens = keep_types(
-                self.counts, np.array([str(w) not in unwanted for w in self.counts.vocabulary], bool)
-            )
+        if counts is not None:
+            tokens = without(counts, layout.stop_words)
         elif tokenizer != "own":
-            tokens = tokenize(self.texts or [], tokenizer, layout.stop_words, layout.word_rules)
-        elif self._strings:
+            tokens = tokenize(self.texts, tokenizer, layout.stop_words, layout.word_rules)
+        elif self.strings:
             raise sheet.complaint(
-                self._strings[0],
+                self.strings[0],
                 "is text, but the model was fitted on your own tokens. Give each document as a list of "
                 "tokens, or pass the same tokeniser again in Python.",
             )
         else:
-            tokens = without(map(chain.from_iterable, zip(*self._columns, strict=True)), layout.stop_words)
+            lists = map(chain.from_iterable, zip(*self.columns, strict=True))
+            tokens = without(Tokens.from_tokens(lists), layout.stop_words)
         if len(empty := sheet.cells.index[tokens.lengths == 0]) and len(tokens):
             _log.warning(
                 "%s: %d document(s) have no words, the first at %s %d. They keep their rows.",
                 *(sheet.path, len(empty), sheet.unit, empty[0]),
             )
         return tokens
-
-    def tags(
-        self, columns: Sequence[TagColumn], names: Sequence[str]
-    ) -> tuple[Tokens, tuple[TagColumn, ...]]:
-        """With several columns, a tag is known by its column too, as in "party: Whig"."""
-        documents: list[list[str]] = [[] for _ in range(len(self.sheet.cells))]
-        as_read = []
-        for column, name in zip(columns, names, strict=False):
-            lists, separator = read_tags(self.sheet, self.sheet.column(name, "--tags"), column.separator)
-            as_read.append(TagColumn(column.name, separator))
-            label = f"{as_label(column.name)}: " if len(columns) > 1 else ""
-            for document, tags in zip(documents, lists, strict=True):
-                document += [label + tag for tag in tags]
-        return Tokens.from_tokens(documents), tuple(as_read)
-
-    def ids(self) -> tuple[str, ...] | None:
-        ids = self.sheet.ids()
-        return None if ids is None else tuple(ids.tolist())
 
 
 def _text_or_tokens(cell: object) -> str | list[str]:

@@ -1,9 +1,8 @@
 """Dates and times as people write them, as seconds since 1970-01-01 UTC."""
 
-from collections.abc import Callable
+import re
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -17,13 +16,15 @@ _BY_ORDER: dict[DateOrder, tuple[str, ...]] = {
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
 }
-_TIME = r"[ T,]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|[+-][0-9:]{2,5})?$"
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_TIME = (
+    r"[ T,]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-][0-9:]{2,5})?"
+)
+WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t?ember|ober|t)?"
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
-_SECOND = np.timedelta64(1, "s")
 _YEAR_2040 = 70 * 365.25 * 86_400
 #: A date that could pass for a number, as 20240131 could.
-COMPACT = r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+COMPACT = r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])(?:$|T)"
 
 
 def plain_dates(cells: pd.Series) -> pd.Series | None:
@@ -35,36 +36,32 @@ def plain_dates(cells: pd.Series) -> pd.Series | None:
     return None
 
 
-def readings(cells: pd.Series) -> dict[DateOrder, pd.Series]:
-    """The cells in seconds under each order of day, month and year; NaN where that gives no date."""
-    days = cells.str.replace(_TIME, "", regex=True)
-    time_of_day: pd.Series | float = 0.0
-    if not days.equals(cells):
-        clocks = cells.str.replace(f"^.*?({_TIME})", r"\1", regex=True).where(days != cells, "00:00")
-        time_of_day = _distinct(clocks, lambda each: _parse("1970-01-01 " + each.str.lstrip(" T,"), "mixed"))
-    by_order = _distinct(days, _days)
-    return {order: by_order[order] + time_of_day for order in _BY_ORDER}
-
-
-def punctuation(cells: pd.Series) -> pd.Series:
-    """The mark after each date's first number."""
-    return cells.str.replace(r"(?s)^[0-9]*(.?).*", r"\1", regex=True)
-
-
-def _distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series | pd.DataFrame]) -> pd.DataFrame:
-    """Convert each distinct cell once: a million rows have few days, and few times of day."""
-    codes, distinct = cells.factorize()
-    return convert(pd.Series(distinct)).iloc[codes].set_axis(cells.index)
+def readings(cells: pd.Series) -> pd.DataFrame:
+    """The cells in seconds, in a column for each order of day, month and year; NaN where it gives no date."""
+    # A million rows have few days and few times of day, so each is converted once.
+    bare = cells.str.replace(_TIME, " ", n=1, regex=True)
+    day, days = bare.factorize()
+    clocks = cells.str.replace(f"^.*?({_TIME}).*", r"\1", regex=True).where(bare != cells, "00:00")
+    clock, clocks = clocks.factorize()
+    seconds = _parse("1970-01-01 " + pd.Series(clocks).str.lstrip(" T,"), "mixed").to_numpy()
+    return (
+        _days(pd.Series(days).str.strip()).iloc[day].add(seconds[clock], axis="index").set_axis(cells.index)
+    )
 
 
 def _days(cells: pd.Series) -> pd.DataFrame:
-    is_iso = cells.str.match(f"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}|{COMPACT}(?:$|T)")
-    dates = cells.str.lower().str.replace(MONTH, r"\1", regex=True)
-    dates = dates.str.replace(r"(?:st|nd|rd|th)\b|[-/., 年月日]+", " ", regex=True).str.strip()
+    is_iso = cells.str.match(f"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}|{COMPACT}")
+    dates = (
+        cells.str.lower().str.replace(f"^{WEEKDAY}", "", regex=True).str.replace(MONTH, r" \1 ", regex=True)
+    )
+    dates = dates.str.replace(r"(?:(?:st|nd|rd|th)\b|[-/., 年月日년월일])+", " ", regex=True).str.strip()
 
     def completed(found: pd.Series, formats: tuple[str, ...]) -> pd.Series:
         for form in formats:
-            parsed = _parse(dates[found.isna() & dates.str.contains("[0-9]")], form)
+            shape = re.sub("%[dmy]", "[0-9]{1,2}", form).replace("%Y", "[0-9]{4}").replace("%b", "[a-z]{3}")
+            if not (is_candidate := found.isna() & dates.str.fullmatch(shape)).any():
+                continue
+            parsed = _parse(dates[is_candidate], form)
             # A year such as 58 is read as 2058, and is at least as likely to mean 1958.
             found = found.fillna(parsed[parsed < _YEAR_2040] if "%y" in form else parsed)
         return found
@@ -74,4 +71,5 @@ def _days(cells: pd.Series) -> pd.DataFrame:
 
 
 def _parse(cells: pd.Series, form: str) -> pd.Series:
-    return (pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.as_unit("us") - _EPOCH) / _SECOND
+    times = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
+    return (times.dt.as_unit("us") - _EPOCH).dt.total_seconds()

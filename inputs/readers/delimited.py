@@ -2,10 +2,8 @@
 
 import csv
 import io
-import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,15 +15,14 @@ import pyarrow.compute as arrow
 import pyarrow.csv
 
 from kensan.inputs.errors import InputError
-from kensan.inputs.readers.header import TOP_ROWS, Header, Rows
+from kensan.inputs.readers.files import suffix
+from kensan.inputs.readers.header import TOP_ROWS, Header, Rows, Wanted, find_header
 from kensan.inputs.readers.layouts import DecimalMark
-from kensan.inputs.readers.numbers import MARKS
+from kensan.inputs.readers.numbers import MARKS, MISSING
 from kensan.inputs.readers.sheets import NO_SEPARATOR, ROW_LABELS, Sheet, abridged, name_key
 
 _QUOTED = '"(?:[^"]|"")*"'
 _TOP_BYTES, _BLOCK_BYTES, _LONGEST_ROW = 2**21, 2**20, 2**27
-
-_log = logging.getLogger(__name__)
 
 
 def split_top(content: bytes) -> dict[str, Rows]:
@@ -37,16 +34,18 @@ def split_top(content: bytes) -> dict[str, Rows]:
         reader, rows, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), {}, 1
         for cells in islice(reader, TOP_ROWS):
             rows[line], line = cells, reader.line_num + 1
-        splits[separator] = dict(list(rows.items())[: -1 if len(content) > len(top) else None])
+        splits[separator] = rows = dict(list(rows.items())[: -1 if len(content) > len(top) else None])
+        names, *below = list(rows.values()) or [[]]
+        is_longer = {len(cells) for cells in below} == {len(names) + 1} and any(cells[-1] for cells in below)
+        if is_longer and re.match(rb'".*"\n"', top):  # R's write.table gives its row names no header
+            names.insert(0, "")
     return dict(splits)
 
 
-def parse_delimited(path: Path, content: bytes, header: Header, *, marks: Sequence[DecimalMark]) -> Sheet:
-    """The rows below the header as text. In a single column, a blank line is a missing cell.
-
-    In a large file, columns that are plainly numbers with one of these ``marks`` are read as floats at once.
-    """
-    body, names = _Body(path, content, header, marks if len(content) > _BLOCK_BYTES else ()), header.names
+def parse_delimited(path: Path, content: bytes, wanted: Wanted) -> Sheet:
+    """The rows below the header as text. In a single column, a blank line is a missing cell."""
+    header = find_header(path, split_top(content), wanted)
+    body, names = _Body(path, content, header, wanted), header.names
     if body.start == len(content):
         raise InputError(f"{path} has no rows of data.")
     frame, misfits = body.parse()
@@ -61,34 +60,51 @@ def parse_delimited(path: Path, content: bytes, header: Header, *, marks: Sequen
             "delete the line if it is not data.",
         )
     frame = frame.iloc[:, : len(names)].set_axis(names, axis="columns")
-    if body.separator != NO_SEPARATOR and frame.iloc[:, 0].hasnans:
+    if body.separator != NO_SEPARATOR and not body.floats and frame.iloc[:, 0].hasnans:
         empty = frame.index[frame.isna().all(axis="columns")]
         frame = frame.drop([line for line in empty if not body.line(line)])
     return Sheet(path, frame, "line", body.separator, body.decimal)
 
 
-def _plain_columns(header: Header, mark: DecimalMark) -> list[str]:
-    """The positions of the columns in which some cell at the top shows this mark, as 1.234 does not."""
-    decimal = re.escape(MARKS[mark][0])
-    shows = re.compile(rf"-?(?:0{decimal}\d+|\d+{decimal}(?:\d\d?|\d{{4,}}))").fullmatch
+def _plain_columns(header: Header, marks: tuple[DecimalMark, ...]) -> tuple[DecimalMark | None, list[str]]:
+    """The mark that the top of the table shows, as 1.234 does not, and the columns of bare numbers there."""
     tops = enumerate(zip(header.names, *header.fitting, strict=False))
-    return [str(at) for at, (name, *top) in tops if name_key(name) not in ROW_LABELS and any(map(shows, top))]
+    columns = {str(at): set(top) for at, (name, *top) in tops if name_key(name) not in ROW_LABELS}
+    for mark in marks:
+        decimal = re.escape(MARKS[mark][0])
+        is_bare = re.compile(rf"-?(?:\d{{1,7}}|\d*{decimal}\d+)(?:e[-+]\d+)?").fullmatch  # not 20240131
+        shows = re.compile(rf"-?(?:0{decimal}\d+|\d+{decimal}(?:\d\d?|\d{{4,}}))").fullmatch
+        values = {at: top.difference(MISSING) for at, top in columns.items()}
+        bare = [at for at, top in values.items() if top and all(map(is_bare, top))]
+        if any(any(map(shows, columns[at])) for at in bare):
+            return mark, bare
+        if (header.separator, mark) == (",", "point"):
+            return None, bare
+    return None, []
 
 
 class _Body:
-    """The lines below the header."""
+    """The lines below the header. In a large table, Arrow makes ``floats`` of the bare numbers at once."""
 
-    def __init__(self, path: Path, content: bytes, header: Header, marks: Sequence[DecimalMark]) -> None:
-        self.path, self.content, cells = path, content, header.rows[header.number]
+    def __init__(self, path: Path, content: bytes, header: Header, wanted: Wanted) -> None:
+        self.path, self.content, self.header, cells = path, content, header, header.rows[header.number]
         self.separator = header.separator if len(cells) > 1 else NO_SEPARATOR
         # A separator may end every row without ending the header, or the other way round.
         lengths = Counter(map(len, header.fitting if len(cells) > 1 else ()))
         self.n_cells = max(lengths, key=lengths.__getitem__, default=len(header.names))
-        self.decimal: DecimalMark = next((mark for mark in marks if _plain_columns(header, mark)), "point")
-        self.floats = _plain_columns(header, self.decimal) if self.decimal in marks else []
+        self.decimal, self.floats = _plain_columns(
+            header, wanted.marks if len(content) > _BLOCK_BYTES else ()
+        )
         self.first = header.number + 1 + "".join(cells).count("\n")
         above = list(islice(io.BytesIO(content), self.first - 1))
         self.start, self.is_header_quoted = sum(map(len, above)), b'"' in above[-1]
+        # R quotes every text, so that a bare NA among its documents is none.
+        is_by_r = (
+            wanted.option == "--text"
+            and len(cells) > 1
+            and above[-1].count(b'"') >= 2 * sum(map(bool, cells))
+        )
+        self.missing = ["", "NA"] if is_by_r else [""]
 
     @cached_property
     def _lines(self) -> list[bytes]:
@@ -152,11 +168,11 @@ class _Body:
                     column_types={
                         name: pa.float64() if name in self.floats else pa.large_string() for name in names
                     },
-                    null_values=[""],
-                    strings_can_be_null=True,
+                    null_values=MISSING if self.floats else self.missing,
+                    strings_can_be_null=not self.floats,
                     quoted_strings_can_be_null=False,
                     check_utf8=False,
-                    decimal_point=MARKS[self.decimal][0],
+                    decimal_point=MARKS[self.decimal or "point"][0],
                 ),
             )
         except pa.ArrowInvalid as error:
@@ -174,23 +190,38 @@ class _Body:
             places = np.array(list(misfits), int) - np.arange(len(misfits))
             breaks = np.insert(breaks, places, [row.text.count("\n") for row in misfits.values()])
             lines += np.cumsum(breaks) - breaks
-            self._doubt_long_cells(lines[breaks > 0], breaks[breaks > 0])
+            for start, n_breaks in zip(lines[breaks > 0], breaks[breaks > 0], strict=True):
+                self._refuse_swallowed_rows(start, start + n_breaks)
         frame = table.to_pandas(use_threads=False, split_blocks=True).set_axis(
             lines.delete(list(misfits)) if misfits else lines
         )
         return frame, {lines[record]: row.actual_columns for record, row in misfits.items()}
 
-    def _doubt_long_cells(self, starts: pd.Index, breaks: np.ndarray) -> None:
+    def _refuse_swallowed_rows(self, start: int, end: int) -> None:
         """Two stray quotation marks make one cell of all between them, and valid CSV of the file."""
-        for start, end in zip(starts, starts + breaks, strict=True) if self.n_cells > 1 else ():
-            lines = map(self.line, range(start, end + 1))
-            if all(line.count(self.separator) == self.n_cells - 1 for line in lines if line.strip()):
-                doubt = self.complaint(
-                    start,
-                    f"opens a quotation that runs to line {end}, over lines that look like rows. If they "
-                    "are, remove the mark. Only in a file with commas are they one cell.",
-                )
-                if self.separator != ",":
-                    raise doubt
-                _log.warning("%s", doubt)  # with commas quoting is the standard, and prose is full of them
-                return
+        lines = [line for line in map(self.line, range(start, end + 1)) if line.strip()]
+        if any(line.count(self.separator) != self.n_cells - 1 for line in lines):
+            return
+        # With commas such quoting is the standard, so it takes two signs more: a mark for inches at the end,
+        # whole lines whose commas have no space after them, or cells like those of their columns.
+        rows, signs = [line.split(self.separator) for line in lines], 1 - self.n_cells
+        signs += bool(re.search(r' \d+"', lines[-1]))
+        signs += sum("," in line and ", " not in line for line in lines[1:-1]) * (self.separator == ",")
+        signs += sum(
+            (at, _shape(cell)) in self._shapes for row in rows for at, cell in enumerate(row) if cell
+        )
+        if self.separator in ";\t|" or signs >= (1 if suffix(self.path) == ".tsv" else 2):
+            raise self.complaint(
+                start,
+                f"opens a quotation that runs to line {end}, over lines that look like rows. If they are, "
+                "remove the mark. If they are one cell, save the file as JSON, Parquet or a workbook.",
+            )
+
+    @cached_property
+    def _shapes(self) -> set[tuple[int, str]]:
+        rows = self.header.fitting if self.n_cells > 1 else ()
+        return {(at, _shape(cell)) for row in rows for at, cell in enumerate(row)}
+
+
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]+", "0", cell)

@@ -13,7 +13,7 @@ import pandas as pd
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.delimited import parse_delimited, split_top
 from kensan.inputs.readers.files import FilePath, read_text, read_utf8, suffix
-from kensan.inputs.readers.header import Wanted, candidates, find_header
+from kensan.inputs.readers.header import Wanted, candidates
 from kensan.inputs.readers.records import parse_json, parse_parquet
 from kensan.inputs.readers.sheets import ROW_LABELS, Sheet, name_key
 
@@ -52,7 +52,7 @@ def require_choice(name: str, value: object, choices: object) -> None:
         raise InputError(f"{name} must be one of {allowed}, not {value!r}.")
 
 
-def read_sheet(source: Source, wanted: Wanted, content: bytes | None = None) -> Sheet:
+def read_sheet(source: Source, wanted: Wanted, content: bytes = b"") -> Sheet:
     """A table, in the format that the file's name gives. ``content`` saves reading it twice."""
     path = source.path
     if suffix(path) in (".parquet", ".pq"):
@@ -64,23 +64,23 @@ def read_sheet(source: Source, wanted: Wanted, content: bytes | None = None) -> 
 
         sheet = _without_padding(parse_workbook(path, wanted, source.sheet))
     else:
-        content = source.content() if content is None else content
-        sheet = _without_padding(
-            parse_delimited(path, content, find_header(path, split_top(content), wanted), marks=wanted.marks)
-        )
+        sheet = _without_padding(parse_delimited(path, content or source.content(), wanted))
     if len(sheet.cells) == 0:
         raise InputError(f"{path} has no rows of data.")
     return sheet
 
 
 def rows_that_spell(cells: pd.DataFrame, texts: list[str]) -> pd.Index:
-    """The rows that hold these texts, one in each column. A missing cell is an empty text."""
-    for position, text in enumerate(texts):
-        column = cells.iloc[:, position]
-        if column.dtype.kind == "f" and (text or not column.hasnans):
-            return cells.index[:0]
-        spelled = column if column.dtype == "str" else column.map(str, na_action="ignore").astype("str")
-        matches = spelled == text if text else spelled.isna() | (spelled == "") | (spelled == " ")
+    """The rows that hold these texts, one in each column, in any letter case. A missing cell is empty."""
+    for position in np.argsort([kind.kind != "f" for kind in cells.dtypes], stable=True):  # quick ones first
+        column, text = cells.iloc[:, position], texts[position]
+        if column.dtype.kind == "f":
+            matches = np.isnan(column.to_numpy()) & (not text)
+        else:
+            spelled = column if column.dtype == "str" else column.map(str, na_action="ignore").astype("str")
+            bare = spelled.fillna("").str.strip('\ufeff" ' if text else " ")
+            matches = (bare.str.len() == len(text)).to_numpy(copy=True)
+            matches[matches] = bare[matches].str.lower() == text.lower()
         if not matches.any():
             return cells.index[:0]
         cells = cells[matches]
@@ -91,22 +91,15 @@ def _without_padding(sheet: Sheet) -> Sheet:
     """Empty rows are dropped at the end, or where rows have labels. Elsewhere they keep the rest in step."""
     cells, names = sheet.cells, list(sheet.cells.columns)
     if len(names) > 1 and len(again := rows_that_spell(cells, names)):
-        problem = f"{sheet.path}, {sheet.unit} {again[0]} repeats the header. Delete it if it is not data."
-        if len(names) > 2:
-            raise InputError(problem)
-        _log.warning("%s", problem)  # a text and its tag may well be "text" and "tags"
+        raise InputError(f"{sheet.path}, {sheet.unit} {again[0]} repeats the header. Delete it.")
     empty = rows_that_spell(cells, [""] * len(names))
     if len(names) == 1:
         empty = empty[cells.loc[empty].iloc[:, 0].isna()]  # "" is how a writer says that the row is meant
     if not set(map(name_key, names)) & set(ROW_LABELS):
         empty = empty[cells.index.get_indexer(empty) == np.arange(len(cells) - len(empty), len(cells))]
-    if not len(empty):
-        return sheet
-    if len(names) > 1:
-        _log.warning(
-            "%s: passed over %d empty row(s), from %s %d.", sheet.path, len(empty), sheet.unit, empty[0]
-        )
-    return replace(sheet, cells=cells.drop(empty))
+    if len(empty) and len(names) > 1:
+        _log.warning("%s: skipped %d empty row(s), from %s %d.", sheet.path, len(empty), sheet.unit, empty[0])
+    return replace(sheet, cells=cells.drop(empty)) if len(empty) else sheet
 
 
 def may_be_plain_text(path: Path) -> bool:
@@ -120,7 +113,7 @@ def format_of(path: Path, content: bytes, wanted: Wanted) -> Format:
         return "uci"
     if re.match(r"(0 *\n)*\d+[ \t]+\d+:[\d.]+([ \t]+\d+:| *\n| *$)", top):
         return "ldac"
-    if suffix(path) not in (".txt", ".text", "") or top.startswith('{"'):
+    if suffix(path) not in (".txt", ".text", "") or re.match(r'\{"|"\w+" "\w+"', top):
         return "table"
     splits, lines = split_top(top.encode()), top.split("\n")
     for header in candidates(splits, Wanted([*wanted.names, "id", "tags"], wanted.option)):
@@ -131,9 +124,9 @@ def format_of(path: Path, content: bytes, wanted: Wanted) -> Format:
     return "table" if all("\t" in line.strip() for line in lines[:-1] or lines if line.strip()) else "lines"
 
 
-def read_lines(path: Path, text: str, name: str) -> Sheet:
+def read_lines(path: Path, content: bytes, name: str) -> Sheet:
     """A document for each line that is not blank, with the line's number as its id."""
-    rows = {number: (str(number), line) for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    rows = {n: (str(n), line) for n, line in enumerate(content.decode().split("\n"), 1) if line.strip()}
     if not rows:
         raise InputError(f"{path} has no rows of data.")
     return Sheet(path, pd.DataFrame(rows.values(), list(rows), ["id", name], object), "line")
@@ -151,8 +144,6 @@ def read_folder(source: Source, name: str) -> Sheet:
     if not rows:
         raise InputError(f"The folder {source.path} has no .txt files.")
     if others := [path for path in files if suffix(path) != ".txt"]:
-        _log.warning(
-            "%s: left out %d file(s) that are not .txt, such as %s.", source.path, len(others), others[0]
-        )
+        _log.warning("%s: left out %d file(s) not .txt, such as %s.", source.path, len(others), others[0])
     cells = pd.DataFrame(rows, range(1, len(rows) + 1), ["id", "folder", name], object)
     return Sheet(source.path, cells, "file")

@@ -106,7 +106,7 @@ def find_header(path: Path, splits: Mapping[str, Rows], wanted: Wanted) -> Heade
         header = next(
             (h for h in wider if len(h.below) >= max(1, len(first.below) - len(h.below) - 1)), first
         )
-    _account_for_titles(path, header, wanted)
+    _account_for_titles(path, splits, header, wanted)
     return header
 
 
@@ -124,7 +124,7 @@ def _may_be_title(header: Header, wanted: Wanted) -> bool:
     return wanted.narrowest > 1 or not as_asked or not width(header.rows.get(header.number + 1, "x"))
 
 
-def _account_for_titles(path: Path, header: Header, wanted: Wanted) -> None:
+def _account_for_titles(path: Path, splits: Mapping[str, Rows], header: Header, wanted: Wanted) -> None:
     """What stands above the header is a title, unless it could as well be the top of the table."""
     n_names, above = len(header.names), {n: cells for n, cells in header.rows.items() if n < header.number}
     gap = max((number for number, cells in above.items() if not width(cells)), default=0)
@@ -132,11 +132,18 @@ def _account_for_titles(path: Path, header: Header, wanted: Wanted) -> None:
     has_data = any(all(map(_NUMBER.match, row[:n_names])) for row in alike.values())
     named = [position for position, name in enumerate(header.names) if wanted.among([name])]
     over_numbers = all(_NUMBER.match(row[position]) for row in header.fitting[:1] for position in named)
-    if len(alike) > (n_names == 1) and (has_data or not (over_numbers or header.n_known(wanted) > 1)):
+    is_sure = not has_data and (over_numbers or header.n_known(wanted) > 1)
+    # Rows that another separator cuts evenly are a table with no header, and the name is part of its prose.
+    other_cuts = (rows.values() for mark, rows in splits.items() if mark != header.separator)
+    lengths = ({len(row) for row in rows if row} for rows in other_cuts)
+    is_cut_otherwise = (
+        above and all(map(width, above.values())) and any(len(n) == 1 < min(n) for n in lengths)
+    )
+    if is_cut_otherwise or (len(alike) > (n_names == 1) and not is_sure):
         raise InputError(
-            f"{path}, line {min(alike)}: this may be a row of the table, but {header.names[named[0]]!r} "
-            f"first stands in line {header.number}. If that is the header, put a blank line above it. If "
-            f"not, name the right column with {wanted.option}."
+            f"{path}, line {min(alike or above)}: this may be a row of the table, but "
+            f"{header.names[named[0]]!r} first stands in line {header.number}. If that is the header, put a "
+            f"blank line above it. If not, name the right column with {wanted.option}."
         )
     if n_titles := sum(width(cells) > 0 for cells in above.values()):
         _log.warning("%s: skipped the %d line(s) above the header.", path, n_titles)

@@ -7,6 +7,25 @@ from kensan.inputs.readers.layouts import DecimalMark
 
 #: The decimal mark and the thousands mark of each convention.
 MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+#: These are missing values in any letter case.
+MISSING = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "NaN",
+    "nan",
+    "NaT",
+    "NULL",
+    "null",
+    "None",
+    "<NA>",
+    "-",
+    "--",
+    "?",
+    ".",
+)
 
 
 def arrow_of(cells: pd.Series) -> pa.ChunkedArray:

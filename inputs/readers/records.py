@@ -56,13 +56,20 @@ def _rows(path: Path, whole: Any, wanted: Wanted, *, may_be_columns: bool) -> li
     if not isinstance(whole, dict):
         return whole if isinstance(whole, list) else [whole]
     values = list(whole.values())
-    if all(isinstance(value, dict) for value in values):
-        if not wanted.among(list(whole)):
+    if values and all(isinstance(value, dict) for value in values):
+        known = wanted.keys | {"id", "tags"}
+        outer, inner = (len(known.intersection(map(name_key, keys))) for keys in (whole, values[0]))
+        if not wanted.among(list(whole)) or inner > outer:  # the keys label rows
             return values
         if uneven := set().union(*values) - set(values[0]).intersection(*values):
             raise InputError(f"{path}: only some of the columns have the row {min(uneven)!r}.")
         return [{name: column[label] for name, column in whole.items()} for label in values[0]]
     if not wanted.among(list(whole)) and isinstance(rows := whole.get("data"), list):
+        if isinstance(schema := whole.get("schema"), dict) and schema.get("primaryKey") == ["index"]:
+            return [
+                {"" if key == "index" else key: row[key] for key in row} if isinstance(row, dict) else row
+                for row in rows
+            ]
         names = [str(name) for name in whole["columns"]] if isinstance(whole.get("columns"), list) else []
         fit = [isinstance(row, list) and len(row) == len(names) for row in rows]
         return [dict(zip(names, row, strict=True)) for row in rows] if all(fit) else rows

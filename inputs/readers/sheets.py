@@ -49,9 +49,7 @@ class Sheet:
         if (name := self.find("id")) is None:
             return None
         cells = self.cells[name]
-        if cells.dtype == "str" and not cells.str.isalnum().all():
-            cells = cells.str.strip()
-        return (cells.fillna("") if cells.dtype == "str" else cells.map(as_label)).rename("id")
+        return (cells.fillna("").str.strip() if cells.dtype == "str" else cells.map(as_label)).rename("id")
 
     def complaint(self, cells: pd.Series, problem: str) -> InputError:
         """An error about the first of these cells."""

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.columns import Columns
 from kensan.inputs.readers.files import FilePath
-from kensan.inputs.readers.formats import Source, read_sheet, require_choice, rows_that_spell
+from kensan.inputs.readers.formats import Source, read_sheet, rows_that_spell
 from kensan.inputs.readers.header import Wanted
 from kensan.inputs.readers.layouts import DateOrder, DecimalMark, Input, TableLayout
 from kensan.inputs.readers.sheets import ROW_LABELS, Sheet, name_key
@@ -67,29 +67,21 @@ def read_table(
     :param sheet: that of a workbook; by default the only one with the target.
     """
     inputs = [inputs] if isinstance(inputs, str) else inputs
-    columns = _open(Source.of(path, encoding, sheet), Wanted([target], "--target", 2), decimal, date_order)
-    file = columns.sheet
+    wanted = Wanted([target], "--target", 2, (decimal,) if decimal else ("point", "comma"))
+    file = read_sheet(Source.of(path, encoding, sheet), wanted)
+    columns = Columns(file, decimal, date_order)
     target = file.column(target, "--target").name
     names = [file.column(name, "--input").name for name in inputs] or _default_inputs(columns, target)
     if len({target, *names}) <= len(names):
         raise InputError("Name each input once, and do not name the target as an input.")
     x, read = zip(*(columns.read(name, Input(name)) for name in names), strict=True)
-    for column, cells in zip(read, x, strict=True):
-        key = name_key(column.name)
-        like_serials = key in ("day", "time", "week", "month") and cells.between(20_000, 60_000).all()
-        if not column.is_date and (like_serials or key in ("date", "datetime", "datum", "日付")):
-            _log.warning("Column %r holds numbers, not dates, and they are used as they are.", column.name)
     y, _ = columns.read(target, Input(target, is_date=False))
     values = pd.concat([*x, y], axis="columns", keys=[*names, target])
     refuse_summary_rows(file, values)
-    values, ids = _complete_rows(file, values, drop_missing), file.ids()
-    ids = None if ids is None else ids.reindex(values.index).reset_index(drop=True)
-    return Table(
-        np.stack([values[name].to_numpy() for name in names]).T,
-        values[target].to_numpy(copy=True),
-        TableLayout(read, target),
-        ids,
-    )
+    kept, ids = _complete_rows(file, values, drop_missing), file.ids()
+    whole = np.stack([column.to_numpy()[kept] for _, column in values.items()])
+    ids = None if ids is None else ids.iloc[kept].reset_index(drop=True)
+    return Table(whole[:-1].T, whole[-1], TableLayout(read, target), ids)
 
 
 def read_inputs(
@@ -100,22 +92,10 @@ def read_inputs(
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     """A fit's inputs in every row of another file, with gaps for missing values, and the rows' ids."""
     names = [column.name for column in layout.inputs]
-    columns = _open(source, Wanted(names, "--input", len(names)), decimal, date_order)
+    columns = Columns(read_sheet(source, Wanted(names, "--input", len(names))), decimal, date_order)
     read = (columns.read(columns.sheet.column(c.name, "--input").name, c) for c in layout.inputs)
     x, ids = pd.DataFrame({c.name: c.labelled(values.to_numpy()) for values, c in read}), columns.sheet.ids()
     return x, None if ids is None else ids.reset_index(drop=True)
-
-
-def _open(
-    source: Source, wanted: Wanted, decimal: DecimalMark | None, date_order: DateOrder | None
-) -> Columns:
-    require_choice("decimal", decimal, DecimalMark)
-    require_choice("date_order", date_order, DateOrder)
-    return Columns(
-        read_sheet(source, replace(wanted, marks=(decimal,) if decimal else ("point", "comma"))),
-        decimal,
-        date_order,
-    )
 
 
 def _default_inputs(columns: Columns, target: str) -> list[str]:
@@ -123,6 +103,7 @@ def _default_inputs(columns: Columns, target: str) -> list[str]:
     others = [name for name in sheet.cells.columns if name != target]
     named = [sheet.column(name, "--input").name for name in others if name_key(name) not in ROW_LABELS]
     names = [name for name in named if not columns.by_name[name].is_text]
+    names = names or [name for name in others if name == "" and columns.by_name[name].is_date]  # an index
     if not names:
         raise InputError(
             f"{sheet.path} has no column of numbers or dates besides {target!r} to use as input."
@@ -132,16 +113,15 @@ def _default_inputs(columns: Columns, target: str) -> list[str]:
     return names
 
 
-def _complete_rows(sheet: Sheet, values: pd.DataFrame, drop_missing: bool) -> pd.DataFrame:
-    if not any(column.hasnans for _, column in values.items()):
-        return values
-    gaps = values.isna()
-    doubtful = sheet.cells.loc[gaps.any(axis="columns")]
+def _complete_rows(sheet: Sheet, values: pd.DataFrame, drop_missing: bool) -> np.ndarray | slice:
+    if not (has_gap := np.any([np.isnan(column.to_numpy()) for _, column in values.items()], axis=0)).any():
+        return slice(None)
+    doubtful = sheet.cells[has_gap]
     lost = doubtful.index.difference(rows_that_spell(doubtful, [""] * doubtful.shape[1]))
     if len(lost):
         if not drop_missing:
             raise sheet.complaint(
-                sheet.cells.loc[lost, gaps.loc[lost[0]].idxmax()].astype("str").fillna(""),
+                sheet.cells.loc[lost, values.loc[lost[0]].isna().idxmax()].astype("str").fillna(""),
                 f"is a missing value; {len(lost):,} of {len(values):,} rows have one. Fill them in, delete "
                 "rows that are not data, or leave these rows out with --drop-missing.",
             )
@@ -151,4 +131,4 @@ def _complete_rows(sheet: Sheet, values: pd.DataFrame, drop_missing: bool) -> pd
         )
     if len(doubtful) == len(values):
         raise InputError(f"{sheet.path} has no row with a value in each of {list(values.columns)}.")
-    return values.dropna()
+    return ~has_gap

@@ -11,7 +11,7 @@ import stopwords
 import stopwordsiso
 from numpy.typing import NDArray
 
-from kensan.inputs.corpus import Documents, Tokens
+from kensan.inputs.corpus import Tokens
 from kensan.inputs.errors import InputError
 from kensan.inputs.readers.layouts import WORD_RULES, Tokenizer
 from kensan.inputs.readers.words import JAPANESE, FirstWords, Words, japanese_splitter
@@ -23,11 +23,11 @@ _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _TEXTS_AT_ONCE = 1000
 #: Snowball's list leaves these out because they are also nouns, or are common only in some kinds of text.
 _MORE_ENGLISH = (
-    "can may might must shall will also just us one said say says however thus via upon within without"
+    "can may might must shall will also just us one said say says however thus via upon within without ain't"
 )
 
 
-def default_stop_words(tokenizer: Tokenizer) -> list[str]:
+def default_stop_words(tokenizer: str) -> list[str]:
     """Snowball's English list, since that of stopwords-iso holds words such as "computer" and "world"."""
     english = [*filter(None, stopwords.get_stopwords("english")), *_MORE_ENGLISH.split()]
     return [*english, *stopwordsiso.stopwords("ja")] if tokenizer == "japanese" else english
@@ -56,7 +56,7 @@ def tokenize(
 ) -> Tokens:
     """The words of each text, without the stop words."""
     if callable(tokenizer):
-        return without(map(tokenizer, texts), stop_words)
+        return without(Tokens.from_tokens(map(tokenizer, texts)), stop_words)
     analyse: Split
     if tokenizer == "spaces":
         analyse, encoded = str.split, (text.encode() for text in texts)
@@ -74,14 +74,14 @@ def tokenize(
     starts = np.cumsum(np.append(0, arrow.list_value_length(pieces)), dtype=np.int64)
     numbered = arrow.list_flatten(pieces).dictionary_encode().combine_chunks()
     del pieces
-    distinct = without(map(analyse, numbered.dictionary.to_pylist()), stop_words)
+    distinct = without(Tokens.from_tokens(map(analyse, numbered.dictionary.to_pylist())), stop_words)
     words = pa.LargeListArray.from_arrays(distinct.offsets, distinct.ids).take(numbered.indices)
     return Tokens(words.flatten().to_numpy(), words.offsets.to_numpy()[starts], distinct.vocabulary)
 
 
-def without(documents: Documents, stop_words: Collection[str]) -> Tokens:
-    tokens, unwanted = Tokens.from_tokens(documents), frozenset(stop_words)
-    return keep_types(tokens, np.array([word not in unwanted for word in tokens.vocabulary], bool))
+def without(tokens: Tokens, stop_words: Collection[str]) -> Tokens:
+    unwanted = frozenset(stop_words)
+    return keep_types(tokens, np.array([str(word) not in unwanted for word in tokens.vocabulary], bool))
 
 
 def keep_types(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:

@@ -15,14 +15,14 @@ _CONTENT_WORDS = ("名詞", "動詞", "形容詞", "形状詞")  # nouns, verbs,
 _LIGHT_WORDS = ("非自立可能", "数詞", "助動詞語幹")  # light verbs such as する, numerals, よう
 _LONGEST_PHRASE = 5
 
-_ENTITY = regex.compile(r"&(?:amp;)*(#?\w{1,32};)")
+_ENTITY = regex.compile(r"&(?:amp;)*(#?\w{1,32};|(?:amp|nbsp|quot|[lg]t)\b)")
 _MARKUP = regex.compile(
     r"</[A-Za-z]\w*>|<(?:[abipu]|br|BR|hr|em|h[1-6]|li|[ou]l|t[dhr]|div|span|img|strong|table|font|su[bp]|code"
     r"|pre|html|body|blockquote)(?:\s[^<>=]{0,40}=[^<>]{0,2000})?\s*/?>"
 )
 _ADDRESS = regex.compile(
     r"(?:(?<![a-z0-9+.-])[.+-]*+[a-z][a-z0-9+.-]*+://|(?:https?|ftp)://|\bwww\.|\bmailto:"
-    r"|(?<![a-z0-9.-])(?:[a-z0-9-]++\.)+(?:com|org|net|edu|gov|io)/)"
+    r"|(?<![a-z0-9.-])(?:[a-z0-9-]++\.)+(?:com|org|net|edu|gov|info|io|co|ly|eu|uk|de|fr|jp|ru|cn)/)"
     rf"[^\s<>\"“”«»—{JAPANESE}\u3000-\u303f\uff00-\uffef]*"
     r"|(?<![a-z0-9_.+-])[a-z0-9_.+-]++@[a-z0-9-]++(?:\.[a-z0-9-]++)+",
     regex.IGNORECASE | regex.V0,
@@ -33,7 +33,7 @@ _INVISIBLE = regex.compile(
     r"[\xad\u034f\u061c\u0640\u055b\u055c\u055e\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufe00-\ufe0f"
     rf"\U000e0100-\U000e01ef]|(?<=[\p{{Latin}}\p{{Greek}}\p{{Cyrillic}}])[\u200c\u200d]|{_COLOUR}"
 )
-_APOSTROPHE = regex.compile(r"[’‘ʼ´＇]")
+_APOSTROPHE = regex.compile(r"[’‘ʼ´＇`]")
 _GERSHAYIM = regex.compile(r'(?<=\p{Hebrew})"(?=\p{Hebrew})')
 #: Joiners belong to the spelling of Persian and Indic words, the dot to Catalan, and the geresh to Hebrew.
 _WORD = (
@@ -59,17 +59,19 @@ class Words:
         self.stop_words = self.normalised(stop_words)
 
     def normalised(self, stop_words: Collection[str]) -> set[str]:
-        return {compound for word in stop_words for compound in self._compounds(self.visible(word))}
+        return {
+            compound.casefold() for word in stop_words for compound in self._compounds(self.visible(word))
+        }
 
     def visible(self, text: str) -> str:
         """The text without its markup and addresses. Each test is far quicker than the search it guards."""
-        if "</" in text or (">" in text and "<" in text):
-            text = _MARKUP.sub(" ", text)
         if "&" in text:
             text = _ENTITY.sub(
                 lambda m: html.unescape(f"&{m[1]}") if m[1] in html5 or "#" in m[1] else m[0], text
             )
-        if not text.isascii() or "\x1b" in text:
+        if ">" in text and "<" in text:
+            text = _MARKUP.sub(" ", text)
+        if not text.isascii() or "\x1b" in text or "`" in text:
             text = _GERSHAYIM.sub("״", _APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
         if "/" in text or "@" in text or "www." in text or "WWW." in text:
             text = " ".join(p if p.isalpha() else _ADDRESS.sub(" ", p) for p in text.split())
@@ -79,9 +81,9 @@ class Words:
         if piece.isascii() and piece.isalpha():
             words = [piece.lower()]
         else:
-            compounds = (each for each in self._compounds(piece) if each not in self.stop_words)
+            compounds = (each for each in self._compounds(piece) if each.casefold() not in self.stop_words)
             words = [_CLITICS.sub("", word) for compound in compounds for word in _HYPHEN.split(compound)]
-        return [word for word in words if word not in self.stop_words and _MEANINGFUL.search(word)]
+        return [word for word in words if word.casefold() not in self.stop_words and _MEANINGFUL.search(word)]
 
     def _compounds(self, text: str) -> list[str]:
         # Lower case makes two characters of the Turkish İ.

@@ -17,10 +17,10 @@ from kensan.inputs.readers.sheets import Sheet, as_label
 
 def parse_workbook(path: Path, wanted: Wanted, sheet: str | None) -> Sheet:
     """The named ``sheet``, or else the only one that has a wanted column."""
-    content = io.BytesIO(read_bytes(path))
+    content = read_bytes(path)
     try:
-        _check_archive(path, content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content.getvalue()))
+        _check_archive(path, io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if sheet not in (None, *names) or not names:
             raise InputError(f"{path} has no sheet {sheet!r}. It has: {names}.")

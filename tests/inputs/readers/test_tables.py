@@ -92,6 +92,9 @@ def test_every_format_reads_alike(write, tmp_path):
             "x,y\n13/01/2024,1\n14/01/2024,1\n01/15/2024,2\n",
             r"line 4, column 'x': '01/15/2024' is not a date",
         ),
+        ("x,y\n2024-01-31 10:00 GMT+0900,1\n", r"line 2.*not a date"),
+        ("x,z,y\n2 marraskuuta 2024,1,2\n", r"line 2, column 'x'"),  # November, not March
+        ("x,z,y\n2 марта 2024,1,2\n", r"line 2, column 'x'"),
         ("x,y\n1/31/58,1\n", r"line 2.*four digits"),
         ("x,y\n2024-01-01,1\n2024-01-02,1\nnow,2\n", r"line 4, column 'x': 'now' is not a date"),
         ("x,x,y\n1,2,3\n", r"2 columns named 'x'"),
@@ -140,6 +143,8 @@ def test_other_columns_and_options_settle_the_decimal_mark(write):
     [
         *[(s, 0) for s in ("2024-01-31", "2024/1/31", "20240131", "31/01/2024", "1/31/2024", "1/31/24")],
         *[(s, 0) for s in ("31.01.2024", "31 Jan 2024", "31-Jan-24", "January 31st, 2024", "2024年1月31日")],
+        *[(s, 0) for s in ("31JAN2024", "Wednesday, January 31, 2024", "2024년 1월 31일")],
+        *[(s, 18) for s in ("Wed, 31 Jan 2024 18:00:00 GMT", "Wed Jan 31 18:00:00 2024", "20240131T180000")],
         *[(s, 18) for s in ("2024-01-31T18:00:00Z", "2024-02-01T03:00+09:00", "1/31/2024 6:00 PM")],
     ],
 )

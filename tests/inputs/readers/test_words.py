@@ -32,7 +32,7 @@ def test_a_word_keeps_its_marks(word):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Prices won't fall, and they won’t rise: we won", "prices fall rise won"),
+        ("Prices won't fall, and they won’t or won`t rise: we won", "prices fall rise won"),
         ("See https://example.org/grain.html?view=full tomorrow", "see tomorrow"),
         ("[Wheat](HTTP://a.org/x) www.example.com s3://bucket/key example.org/oats ann@example.org", "wheat"),
         (
@@ -40,6 +40,7 @@ def test_a_word_keeps_its_marks(word):
             "barley oats steady café été",
         ),
         ('<p class="lead">Wheat<br/>rose</p> at <ACME> wheat/oats', "wheat rose acme wheat oats"),
+        ("&lt;p&gt;Wheat&lt;br /&gt; &nbsp bit.ly/abc example.co.uk/x Node.js/React", "wheat node js react"),
         ("L’eau d'Évian, the farmer's", "eau évian farmer"),
         ('İstanbul pri\u2060ces كتـــاب צה"ל', "istanbul prices كتاب צה״ל"),
     ],
@@ -53,6 +54,10 @@ def test_only_words_make_tokens(text, expected):
 )
 def test_stop_words_are_normalised_as_the_text_is(stop):
     assert words(f"{stop} blé peut", [unicodedata.normalize("NFD", stop)]) == ["blé", "peut"]
+
+
+def test_stop_words_match_in_any_letter_case():
+    assert words("Straße ΟΔΟΣ Maß", ["STRASSE", "οδοσ"]) == ["maß"]
 
 
 def test_japanese_stop_words():
