@@ -15,6 +15,8 @@ KERNELS = {
 
 
 def answer(request):
+    if request["task"] not in ("gp.predict", "gp.log_marginal_likelihood"):
+        return {"unsupported": "only exact GPs with a zero mean are audited"}
     given = request["kernel"]
     if given["type"] not in KERNELS:
         return {"unsupported": "only the RBF and Matern kernels are audited"}

@@ -10,6 +10,8 @@ SMOOTHNESS = {"rbf": np.inf, "matern12": 0.5, "matern32": 1.5, "matern52": 2.5}
 
 
 def answer(request):
+    if request["task"] not in ("gp.predict", "gp.log_marginal_likelihood"):
+        return {"unsupported": "only exact GPs with a zero mean are audited"}
     given = request["kernel"]
     if given["type"] not in SMOOTHNESS:
         return {"unsupported": "only the RBF and Matern kernels are audited"}
@@ -20,8 +22,10 @@ def answer(request):
     if request["task"] == "gp.predict":
         model = GaussianProcessRegressor(kernel, alpha=request["noise_variance"], optimizer=None).fit(x, y)
         mean, sd = model.predict(request["x_new"], return_std=True)
-        _, covariance = model.predict(request["x_new"], return_cov=True)
-        return {"mean": mean.tolist(), "variance": (sd**2).tolist(), "covariance": covariance.tolist()}
+        reply = {"mean": mean.tolist(), "variance": (sd**2).tolist()}
+        if request.get("covariance", True):
+            reply["covariance"] = model.predict(request["x_new"], return_cov=True)[1].tolist()
+        return reply
     # As a kernel, the noise gets a gradient.
     kernel += kernels.WhiteKernel(request["noise_variance"])
     model = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(x, y)
