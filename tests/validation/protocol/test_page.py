@@ -22,7 +22,7 @@ PAGE = (Path(__file__).parents[3] / "docs" / "protocol.md").read_text(encoding="
 
 def exchange(task):
     section = PAGE.partition(f"### `{task}`")[2].partition("\n##")[0]
-    request, *replies = map(json.loads, re.findall(r"```json\n(.*)\n```", section))
+    request, *replies = map(json.loads, re.findall(r"^\{.*\}$", section, re.MULTILINE))
     assert request["task"] == task
     return request, [verify_reply(TASKS, request, reply) for reply in replies]
 
