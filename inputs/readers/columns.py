@@ -26,7 +26,8 @@ _QUANTITY = (
 
 def _plain(cells: pd.Series) -> pd.Series:
     """The cells that hold a value, in plain characters."""
-    cells = cells.dropna()
+    if (cells := cells.dropna()).empty:
+        return cells.astype("str")
     cells = (cells.map(as_label) if cells.dtype == object else cells).astype("str")
     if not cells.str.isascii().all():
         cells = cells.str.replace("[−–]", "-", regex=True).str.replace("[²³¹⁰-⁹]", "^", regex=True)

@@ -20,7 +20,7 @@ _TIME = (
     r"[ T,]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC|GMT|[+-][0-9:]{2,5})?"
 )
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t?ember|ober|t)?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|ust|t?ember|ober|[eyt])?"
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
 _YEAR_2040 = 70 * 365.25 * 86_400
 #: A date that could pass for a number, as 20240131 could.

@@ -153,6 +153,14 @@ def test_dates_become_seconds_since_1970(write, spelling, hour):
     assert table.x[0, 0] == seconds(2024, 1, 31, hour)
 
 
+@pytest.mark.parametrize("form", ["%d %B %Y", "%b %d %Y"])
+def test_every_month_is_known_by_name(write, form):
+    rows = "".join(f"{date(2024, month, 1):{form}},1\n" for month in range(1, 13))
+    assert read_table(write("x,y\n" + rows), "y").x[:, 0].tolist() == [
+        seconds(2024, m, 1) for m in range(1, 13)
+    ]
+
+
 def test_dates_as_pandas_writes_them_in_json(write):
     path = write('{"day": {"0": 1706659200000}, "bytes": {"0": 1706659200000}, "y": {"0": 1}}', "t.json")
     assert read_table(path, "y").x.tolist() == [[seconds(2024, 1, 31), 1706659200000]]
