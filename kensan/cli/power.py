@@ -19,10 +19,10 @@ def power(
 ) -> None:
     """Measure how often the checks catch each known mistake, and how often they fail right code.
 
-    It prints Markdown tables. The full study takes 50 minutes of processor time; for a quick slice:
+    It prints Markdown tables. The full study takes hours of processor time; for a quick slice:
 
     \b
-        kensan power --seeds 1 --control-runs 32 --no-thorough
+        kensan power --seeds 1 --control-runs 8 --no-thorough
 
     Exit status: 0 if the checks meet their stated rates; 1 if not; 2 bad usage.
     """

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import batched
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from scipy.special import bdtrc
 
 from kensan.inputs.errors import InputError
 from kensan.validation.core.model import Model
-from kensan.validation.core.results import Findings, Verdict
+from kensan.validation.core.results import Findings, Result, Verdict
 from kensan.validation.core.variants import Variant
 from kensan.validation.core.workers import local_workers
 from kensan.validation.engine import Settings, run_checks
@@ -149,8 +150,7 @@ def measure_power(
 def judge(model: Model, variant: Variant, seed: int, statistical_only: bool = False) -> Outcome:
     """One run, cut short at the first failure that has been compared with the known mistakes."""
     settings, results = Settings(seed, variant.needs_thorough), []
-    checks = [check for check in model.checks(settings.thorough) if check.weight or not statistical_only]
-    for result in run_checks(checks, in_process(variant.answer, model.tasks), settings):
+    for result in _results(model, variant, settings, statistical_only):
         results.append(result)
         if result.verdict is Verdict.FAIL and result.mistakes is not None:
             break
@@ -159,6 +159,18 @@ def judge(model: Model, variant: Variant, seed: int, statistical_only: bool = Fa
     first_named = (results[-1].mistakes or ("",))[0]
     p_value = 0 if report.failures else min([1.0, *scaled])
     return Outcome(report.verdict, p_value, first_named.startswith(variant.description), bool(scaled))
+
+
+def _results(model: Model, variant: Variant, settings: Settings, statistical_only: bool) -> Iterator[Result]:
+    """A mutant first meets the main statistical checks alone, at their usual levels, as most fail there."""
+    run = partial(run_checks, implementation=in_process(variant.answer, model.tasks), settings=settings)
+    if variant in model.catalogue().mutants:
+        checks = model.checks(settings.thorough)
+        main = [check for check in checks if check.essential and check.weight]
+        yield from run(main, total_weight=sum(check.weight for check in checks))
+    yield from run(
+        [check for check in model.checks(settings.thorough) if check.weight or not statistical_only]
+    )
 
 
 def _plan(model: Model, seeds: int, control_runs: int, thorough: bool, first: int) -> list[tuple[Run, ...]]:

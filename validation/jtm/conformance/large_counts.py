@@ -5,6 +5,7 @@ tokens in the first of two topics has a distribution that can be written down, a
 a uniform quantile of it.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from kensan.validation.jtm.conformance.fixtures import make_problem
 from kensan.validation.jtm.conformance.forms import ImpossibleDrawError, counts_of
 from kensan.validation.jtm.conformance.subject import Subject
 from kensan.validation.jtm.problem import Problem
-from kensan.validation.protocol.messages import Declined
+from kensan.validation.protocol.messages import Declined, Request
 
 N_CELLS, CELL_SIZE = 6, 150
 #: So strong that the posterior has one mode, and a chain crosses it in a few sweeps.
@@ -29,11 +30,28 @@ MAX_CORRELATION = 0.8
 
 
 def check_large_counts(subject: Subject, context: Context) -> Dialogue:
+    """Counts of 100 or so and then, for a quick program, ten times those."""
     yield from subject.meet(context.rng)
-    cells = [[cell] * CELL_SIZE for cell in range(N_CELLS)]
+    result = yield from _at_scale(1, *_pose(1, subject, context), context)
+    problem, request = _pose(10, subject, context)
+    if result.verdict is not Verdict.PASS:
+        return result
+    if subject.pace.seconds_for([request], context.rounds) > subject.pace.budget / 8:
+        return replace(result, unreached=("the variance of counts over 1,000: too slow for this run.",))
+    larger = yield from _at_scale(10, problem, request, context)
+    return larger if larger.verdict is Verdict.FAIL else result
+
+
+def _pose(scale: int, subject: Subject, context: Context) -> tuple[Problem, Request]:
+    cells = [[cell] * scale * CELL_SIZE for cell in range(N_CELLS)]
     tags = cells[:2] + [[]] * (N_CELLS - 2) if subject.abilities.empty_documents else cells
-    problem = make_problem(cells, tags if subject.tags else None, 2, subject.abilities.tied(*PRIORS))
-    request = problem.sample_request(context.rng, BURN_IN, DRAWS * (4 if context.thorough else 1), THIN)
+    priors = subject.abilities.tied(*(scale * prior for prior in PRIORS))
+    problem = make_problem(cells, tags if subject.tags else None, 2, priors)
+    return problem, problem.sample_request(context.rng, BURN_IN, DRAWS * (4 if context.thorough else 1), THIN)
+
+
+def _at_scale(scale: int, problem: Problem, request: Request, context: Context) -> Dialogue:
+    level = context.level / 2
     (reply,) = yield [request]
     if isinstance(reply, Declined):
         return Result(Verdict.DECLINED, reply.reason)
@@ -46,11 +64,11 @@ def check_large_counts(subject: Subject, context: Context) -> Dialogue:
     counts = np.hstack([tables.topic_word[:, 0], tables.topic_tag[:, 0]])
     if _slowest(reply["theta"][..., 0] if "theta" in reply else counts) > MAX_CORRELATION:
         return Result(Verdict.DECLINED, f"this check needs most tokens to be redrawn in {THIN} sweeps")
-    test = JointTest([_spreads(problem, counts, context.rng)], context.level, context.relaxations.tolerate)
-    findings: dict[str, Any] = test.findings() | {"p_value": test.p_value}
-    if test.p_value < context.level:
+    test = JointTest([_spreads(problem, counts, context.rng)], level, context.relaxations.tolerate)
+    findings: dict[str, Any] = test.findings() | {"p_value": min(1, 2 * test.p_value)}
+    if test.p_value < level:
         how = "much" if findings["effect_size"] > 0 else "little"
-        where = f"With counts and priors of 100 or so, the counts vary too {how} from draw to draw."
+        where = f"With counts and priors over {100 * scale:,}, the counts vary too {how} from draw to draw."
         summary = "Large counts do not vary as the posterior's do."
         return Result(Verdict.FAIL, summary, request=request, where=where, hint=test.hint(), **findings)
     return Result(

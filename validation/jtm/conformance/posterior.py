@@ -111,7 +111,7 @@ def _explained(
 
     subject.mistakes = subject.mistakes or diagnose(list(chains.values()))
     if subject.mistakes or result.effect_size is None:
-        return replace(result, mistakes=subject.mistakes)
+        return replace(result, mistakes=subject.mistakes, hint=None)
     if abs(result.effect_size) < FAINT:
         hint = "A bias this faint can come from a weak random generator, such as C's rand()."
         result = replace(result, summary=f"{result.summary} {hint}")

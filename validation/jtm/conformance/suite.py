@@ -17,18 +17,19 @@ from kensan.validation.jtm.conformance.subject import Subject
 
 def checks(thorough: bool, tags: bool) -> list[Check]:
     """Checks for one run: they share what they see, so make new ones for the next."""
-    return sampling_checks(thorough, tags) + formula_checks(thorough, tags)
+    return sampling_checks(thorough, tags, enlarged=thorough) + formula_checks(thorough, tags)
 
 
-def sampling_checks(thorough: bool, tags: bool, prefix: str = "") -> list[Check]:
+def sampling_checks(thorough: bool, tags: bool, prefix: str = "", enlarged: bool = False) -> list[Check]:
+    """With `enlarged`, the simulated corpora are all sent again at a larger size."""
     sample, subject = prefix or f"{_model(tags)}.sample", Subject(tags, Pace(BUDGETS[thorough]))
     chains: dict[Fixture, Chain] = {}
     on_tiny_corpora = partial(check_posterior, subject, chains)
     found = [
         Check(f"{sample}.posterior", partial(on_tiny_corpora, scalar_fixtures(tags)), 6, essential=True),
         Check(f"{sample}.vector_priors", partial(on_tiny_corpora, vector_fixtures(tags)), 1),
-        Check(f"{prefix or _model(tags)}.advance", partial(check_advance, subject), 1),
-        Check(f"{sample}.reach", partial(check_reach, subject), 1),
+        Check(f"{prefix or _model(tags)}.advance", partial(check_advance, subject, enlarged), 1),
+        Check(f"{sample}.reach", partial(check_reach, subject, enlarged), 1),
         Check(f"{sample}.large_counts", partial(check_large_counts, subject), 0.5),
         Check(f"{sample}.schedule", partial(check_schedule, subject), 0.01),
     ]

@@ -191,8 +191,8 @@ VECTORS = (
 )
 
 
-def all_cases(thorough: bool) -> list[Case]:
-    """A thorough run adds the small cases again with many more documents, to see fainter faults."""
+def all_cases(enlarged: bool) -> list[Case]:
+    """With `enlarged`, the small cases come again with many more documents, to show fainter faults."""
     cases = [
         ORDINARY,
         *(axis.case(value) for axis in AXES for value in axis.values),
@@ -200,4 +200,4 @@ def all_cases(thorough: bool) -> list[Case]:
         *LIFELIKE,
         *VECTORS,
     ]
-    return cases + [larger for case in cases if thorough and (larger := case.enlarged())]
+    return cases + [larger for case in cases if enlarged and (larger := case.enlarged())]

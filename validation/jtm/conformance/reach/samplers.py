@@ -37,19 +37,19 @@ _COUNTS_ONLY = (
 type _Attempt = Attempt[Finding]
 
 
-def check_advance(subject: Subject, context: Context) -> Dialogue:
+def check_advance(subject: Subject, enlarged: bool, context: Context) -> Dialogue:
     probe = make_problem([[0, 1], [1, 2]], [[0], [1]] if subject.tags else None, 2, (0.5, 0.5, 0.5))
     start = {"word_topics": [0, 0, 1, 1], "tag_topics": [0, 1] * subject.tags}
     (reply,) = yield [probe.request("jtm.advance", **start, seed=1, sweeps=1)]
     if isinstance(reply, Declined):
         return Result(Verdict.DECLINED, reply.reason)
     subject.advances = True
-    return (yield from _Examination(subject, context, all_cases(context.thorough), advancing=True).run(0.3))
+    return (yield from _Examination(subject, context, all_cases(enlarged), advancing=True).run(0.3))
 
 
-def check_reach(subject: Subject, context: Context) -> Dialogue:
+def check_reach(subject: Subject, enlarged: bool, context: Context) -> Dialogue:
     yield from subject.meet(context.rng)
-    cases = [case for case in all_cases(context.thorough) if case.design.settles]
+    cases = [case for case in all_cases(enlarged) if case.design.settles]
     notes = [_NO_ADVANCE, *[_COUNTS_ONLY] * (subject.abilities.form == "doc_topic")]
     if subject.advances:
         # What remains to be tried is the start and the recording of draws.
