@@ -69,6 +69,7 @@ def check_posterior(
         share = 1 - last_stage * EARLY_SHARE if stage == last_stage else EARLY_SHARE
         result = _judge_movement(own, requests, stage > 0) or _judge_means(own, requests, context, share)
         if result.verdict is Verdict.FAIL:
+            subject.wrong_when_tiny = True
             if stage == 0 and result.effect_size is not None:
                 yield from _lengthen(own, chains, subject, context)
                 own = [chains[fixture] for fixture in fixtures]

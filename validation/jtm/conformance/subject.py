@@ -56,6 +56,8 @@ class Subject:
     advances: bool = False
     #: Whether its chain is seen to move freely on an ordinary corpus.
     lively: bool = False
+    #: Whether a check of its chains on tiny corpora has failed.
+    wrong_when_tiny: bool = False
     #: The known mistakes that explain its chains on tiny corpora.
     mistakes: tuple[str, ...] = ()
     _met: bool = False

@@ -82,7 +82,8 @@ class Survey[Finding]:
         """From what size on the replies are wrong, as a sentence."""
         wrong = self.wrong
         if any(attempt.case is ORDINARY for attempt in wrong):
-            return "It is seen on ordinary corpora too."
+            tiny = " too" if self.subject.wrong_when_tiny else ", but was not on tiny ones"
+            return f"It is seen on an ordinary corpus of {ORDINARY.design.n_filled} short documents{tiny}."
         axes = [attempt.case.axis for attempt in wrong if attempt.case.axis]
         axis = max(dict.fromkeys(axes), key=self._separation, default=None)
         if axis is None or self._separation(axis) <= 0:
@@ -97,8 +98,9 @@ class Survey[Finding]:
                 break
             right, first = self._bracket(axis, (yield from self.ask(attempts)), (right, first))
         sign = np.sign(first - right)
-        beyond = np.mean([sign * axis.measure(attempt.trial) > sign * right for attempt in wrong])
-        if beyond < 0.75 or right == axis.origin:
+        beyond = [a for a in self.answered if sign * axis.measure(a.trial) > sign * right]
+        explained = sum(attempt.wrong for attempt in beyond)
+        if explained < 0.75 * len(wrong) or explained < 0.4 * len(beyond) or right == axis.origin:
             return f"It is seen with {listed(wrong)}."
         problem = self.pose(axis.case(first))[0].problem
         sizes = f"{problem.corpus.n_documents:,} documents, {problem.corpus.words.n_types:,} word types"
