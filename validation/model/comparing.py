@@ -22,6 +22,7 @@ from kensan.validation.model.statistics.tally import Evidence
 from kensan.validation.model.statistics.target import Target
 
 _BATCHES, _FEWEST_DRAWS = 32, 100
+_UNREACHED = "Whether the draws reach the whole posterior."
 
 
 def compare(model: pm.Model, *data: Any, draws: Any, context: Context, **named_data: Any) -> Accounts:
@@ -40,7 +41,9 @@ def compare(model: pm.Model, *data: Any, draws: Any, context: Context, **named_d
     states = statement.as_states(given.quantities)
     target, half = Target(statement, given.quantities, states), replace(context, level=context.level / 2)
     local = target.noted(_identities(target, given, states, half))
-    reference = _reference(target, given, context)
+    if not (reference := _reference(target, given, context)):
+        absent = Result(Verdict.DECLINED, "PyMC cannot sample this model.", unreached=(_UNREACHED,))
+        return Accounts([given], {"identities": local, "PyMC": absent})
     return Accounts(
         [given, reference], {"identities": local, reference.name: _overall(given, reference, local, half)}
     )
@@ -73,13 +76,12 @@ def _identities(target: Target, given: Sampled, states: Values, context: Context
     return Result(Verdict.PASS, "The draws satisfy every identity.", detectable=span(reach), **found)
 
 
-def _reference(target: Target, given: Sampled, context: Context) -> Sampled:
+def _reference(target: Target, given: Sampled, context: Context) -> Sampled | None:
     number = 8000 if context.thorough else 2000
     if exact := enumerated(target, 16 * number, context.rng):
         found = {name: np.moveaxis(exact[name], -1, 0) for name in given.quantities}
         return Sampled("enumeration", {name: x.reshape(4, -1, *x.shape[1:]) for name, x in found.items()})
-    shapes = {variable.name: variable.shape for variable in target.kept}
-    return read_draws(sampled_by_pymc(target.statement.model, number, context.rng), shapes, "PyMC")
+    return sampled_by_pymc(target, number, context.rng)
 
 
 def _overall(given: Sampled, reference: Sampled, local: Result, context: Context) -> Result:
@@ -87,8 +89,7 @@ def _overall(given: Sampled, reference: Sampled, local: Result, context: Context
     result = compare_posteriors(given, reference, context.level)
     if doubt := mixing_problem(reference, set(), *TO_PASS):
         summary = f"PyMC's own chains are no standard for this model: {doubt}."
-        note = "Whether the draws reach the whole posterior."
-        return Result(Verdict.DECLINED, summary, evidence=result.evidence, unreached=(note,))
+        return Result(Verdict.DECLINED, summary, evidence=result.evidence, unreached=(_UNREACHED,))
     if result.verdict is Verdict.FAIL and local.verdict is not Verdict.FAIL:
         summary = (
             f"{result.summary} No update was shown wrong: the chains may be slow, or keep to other modes."

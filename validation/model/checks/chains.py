@@ -10,21 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kensan.validation.core.checks import Asking, Context, Dialogue
-from kensan.validation.core.draws import read_draws
 from kensan.validation.core.posteriors import TO_PASS, mixing_problem
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.model.checks.asking import MAX_ROUNDS, Chains, Steps, UnansweredError
 from kensan.validation.model.checks.run import IGNORES_DATA, Run
-from kensan.validation.model.density.graphs import count, take
+from kensan.validation.model.density.graphs import Values, count, take
 from kensan.validation.model.statistics.blame import blame, can_tell_apart, described
 from kensan.validation.model.statistics.identities import MAX_ALLOWANCE, MAX_REACH, Identities, span
 from kensan.validation.model.statistics.mixing import allowance, consecutive
 from kensan.validation.model.statistics.moves import Whole
-from kensan.validation.model.statistics.references import (
-    enumerated,
-    hold_against,
-    sampled_by_pymc,
-)
+from kensan.validation.model.statistics.references import enumerated, hold_against, sampled_by_pymc
 from kensan.validation.model.statistics.tally import Evidence
 from kensan.validation.model.tasks import ADVANCE, SAMPLE
 
@@ -62,7 +57,7 @@ def simulated_data(run: Run, context: Context) -> Dialogue:
     return result
 
 
-def overall(run: Run, context: Context) -> Dialogue:
+def overall(run: Run, context: Context) -> Result:
     """The global test: by enumeration if it can be, else by PyMC's sampler or by calibration."""
     tolerate, known = context.relaxations.tolerate, None
     if chains := run.own_chains:
@@ -73,21 +68,21 @@ def overall(run: Run, context: Context) -> Dialogue:
     if not known and (chains := run.simulated_chains):
         known, source = chains.origins, f"the states from which {chains.number} data sets were simulated"
     if not (chains and known):
-        advice = (
-            "pass --thorough to hold them against NUTS" if run.own_chains else f"they need {SAMPLE} to mix"
-        )
-        note = f"Whether chains reach the whole posterior: {advice}."
+        note = f"Whether chains reach the whole posterior. That takes {SAMPLE}, and chains that mix."
+        if run.own_chains:
+            advice = (
+                "PyMC gave no draws to trust" if context.thorough or tolerate else "Pass --thorough for NUTS"
+            )
+            note = f"Whether chains reach the whole posterior. {advice}."
         return Result(Verdict.DECLINED, "There is nothing to hold the chains against.", unreached=(note,))
     target = run.target(chains.states)
     return hold_against(target, chains.states, chains.number, known, source, context.level, tolerate)
-    yield
 
 
-def _by_pymc(run: Run, chains: Chains, context: Context) -> dict[str, np.ndarray] | None:
+def _by_pymc(run: Run, chains: Chains, context: Context) -> Values | None:
     """None if PyMC's own chains cannot be trusted."""
-    shapes = {name: v.shape for name, v in run.statement.variables.items() if name in chains.states}
-    draws = read_draws(sampled_by_pymc(run.statement.model, 4 * _REFERENCE_DRAWS, context.rng), shapes)
-    if mixing_problem(draws, set(), *TO_PASS):
+    draws = sampled_by_pymc(run.target(chains.states), 4 * _REFERENCE_DRAWS, context.rng)
+    if not draws or mixing_problem(draws, set(), *TO_PASS):
         return None
     known = run.statement.as_states(draws.quantities)
     return take(known, slice(count(known) // chains.number * chains.number))
@@ -147,7 +142,9 @@ def _judge(run: Run, simulated: bool, context: Context) -> Asking[tuple[Result, 
     if judged and lead and not (target.redrawn and run.vouched_for):
         doubt = f"{story} are off, though by no more than the slow mixing of {slowest} could explain"
     elif run.vouched_for:
-        return Result(Verdict.DECLINED, f"{doubt}.", unreached=(f"Chains on {data}: try --thorough.",)), None
+        state = "are off, as slow chains may be" if lead else "were too slow to judge"
+        note = f"Chains on {data}, which {state}. Try --thorough."
+        return Result(Verdict.DECLINED, f"{doubt}.", unreached=(note,)), None
     advice = (
         "Try --thorough"
         if ADVANCE in run.asker.kept or run.obstacle
@@ -167,7 +164,8 @@ def _plan(run: Run, simulated: bool, seconds: float, second: bool) -> _Plan:
         return _Plan(chains, thin * MAX_ROUNDS, MAX_ROUNDS, thin)
     recording = 5e-6 + 1e-6 * size
     sweeps = seconds / (asker.sweep_seconds + recording / 2)
-    chains = int(np.clip(sweeps / (2000 if second else 400), 32, 256)) if simulated else 16
+    affordable = min(sweeps / (2000 if second else 400), seconds / 2 / asker.request_seconds[SAMPLE])
+    chains = int(np.clip(affordable, 32, 256)) if simulated else 16
     length = max(int(sweeps / chains), 800 if second else 200)
     burn_in = length // (2 if second else 4)
     room = min(_MAX_DRAWS, _MAX_NUMBERS // (size + sum(x.size for x in run.statement.own.values())))

@@ -39,7 +39,7 @@ class Run:
         self._targets: dict[frozenset[str], Target] = {}
 
     def in_turn(
-        self, check: Callable[["Run", Context], Dialogue], samples: bool, context: Context
+        self, check: Callable[["Run", Context], Dialogue | Result], samples: bool, context: Context
     ) -> Dialogue:
         """Runs `check` once all that were started before it have ended."""
         self._queue.append(check)
@@ -53,7 +53,8 @@ class Run:
                 raise UnansweredError(" ".join(dict.fromkeys(self.asker.refusals.values())))
             if samples and self.condemned:
                 raise UnansweredError("Not run, since the sampler has failed already.")
-            result = yield from check(self, context)
+            outcome = check(self, context)
+            result = outcome if isinstance(outcome, Result) else (yield from outcome)
         except UnansweredError as refusal:
             result = Result(Verdict.DECLINED, str(refusal))
         self._queue.pop(0)

@@ -11,6 +11,7 @@ import pymc as pm
 from scipy.special import softmax
 
 from kensan.inputs.parameters import Array
+from kensan.validation.core.draws import Sampled, read_draws
 from kensan.validation.core.results import Result, Verdict
 from kensan.validation.model.density.factors import totals
 from kensan.validation.model.density.graphs import Values, count, flat
@@ -42,11 +43,21 @@ def enumerated(target: Target, number: int, rng: np.random.Generator) -> Values 
     return states(rng.choice(len(shares), number, p=shares))
 
 
-def sampled_by_pymc(model: pm.Model, draws: int, rng: np.random.Generator) -> Any:
-    """A DataTree of four chains: by NUTS, with Metropolis steps for any discrete variable."""
+def sampled_by_pymc(target: Target, draws: int, rng: np.random.Generator) -> Sampled | None:
+    """Four chains by NUTS, with Metropolis steps for any discrete variable. None if PyMC cannot make them."""
+    statement = target.statement
+    if any(variable.custom and variable.discrete for variable in statement.variables.values()):
+        return None  # Metropolis would step to values at which its density indexes out of bounds
     options: dict[str, Any] = {"progressbar": False, "compute_convergence_checks": False, "quiet": True}
-    seed = int(rng.integers(2**31))
-    return pm.sample(draws, chains=4, cores=1, random_seed=seed, model=model, target_accept=0.9, **options)
+    if statement.model.continuous_value_vars:
+        options["target_accept"] = 0.9
+    try:
+        tree = pm.sample(
+            draws, chains=4, cores=1, random_seed=int(rng.integers(2**31)), model=statement.model, **options
+        )
+    except (RuntimeError, ValueError):  # such as a start at which the density is not finite
+        return None
+    return read_draws(tree, {variable.name: variable.shape for variable in target.kept}, "PyMC")
 
 
 def hold_against(
