@@ -2,6 +2,8 @@
 
 python study.py false-alarms RUNS [EFFORT]    the right samplers, with a new seed each time
 python study.py slips [EFFORT]                each slip below, beside simuk's calibration in the same time
+
+The second needs ``pip install simuk``.
 """
 
 import runpy
@@ -21,7 +23,9 @@ from kensan.validation.model.stated import from_pymc
 HERE = Path(__file__).parent
 EXAMPLES = ["mixture", "hierarchical", "probit", "hmm", "jtm"]
 #: The example, the variable whose update goes wrong, and the text of its sampler before and after.
+#: The first are right, to show that neither judge fails everything.
 SLIPS = [
+    *((example, "none", "", "") for example in ("mixture", "hierarchical", "hmm")),
     ("mixture", "weights", "(2 + counts)", "(1 + counts)"),
     ("mixture", "means", "1 / 3**2 +", "1 / 3 +"),
     ("mixture", "variance", "len(y) / 2", "(len(y) - 1) / 2"),
