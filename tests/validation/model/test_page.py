@@ -20,7 +20,7 @@ def test_the_replies_shown_are_well_formed_and_the_formulas_right():
     section, names = PAGE.partition("## Any PyMC model")[2].partition("\n## ")[0], {}
     exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], names)
     statement = Statement(names["model"])
-    messages = [json.loads(line) for line in re.findall(r"```json\n(.*)\n```", section)]
+    messages = [json.loads(line) for line in section.splitlines() if line.startswith("{")]
     assert [request["task"] for request in messages[::2]] == list(tasks(statement.variables))
     for request, reply in zip(messages[::2], messages[1::2], strict=True):
         assert not isinstance(verify_reply(tasks(statement.variables), request, reply), Declined)
