@@ -9,10 +9,10 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import Value, checked, known_names
+from kensan.inputs.parameters import Array, Value, checked, known_names
 
 
 class Kernel:
@@ -241,7 +241,7 @@ class Basis(Leaf):
     ``functions`` out: b(x) is then the chosen columns themselves.
     """
 
-    functions: Callable[[NDArray[np.float64]], ArrayLike] | None = None
+    functions: Callable[[Array], ArrayLike] | None = None
     variance: float = 1.0
     covariance: ArrayLike | None = None
     type = "basis"

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
 import pymc as pm
 import pytensor
 from pytensor.compile.mode import Mode
 from xarray import DataTree
 
+from kensan.inputs.parameters import Array
+
 #: Runs the graph as PyMC wrote it, operation by operation: milliseconds, where compiling takes seconds.
 INTERPRETED = Mode(linker="py", optimizer="None")
 
 
-def interpret(model: pm.Model, outputs: list[Any]) -> Callable[..., list[np.ndarray]]:
+def interpret(model: pm.Model, outputs: list[Any]) -> Callable[..., list[Array]]:
     """A function from the values of ``model.value_vars`` (logs, for positive ones) to `outputs`."""
     outputs = model.replace_rvs_by_values(outputs)
     return pytensor.function(model.value_vars, outputs, mode=INTERPRETED, on_unused_input="ignore")

@@ -9,9 +9,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from kensan.fast.compiled.llvm import FLOATS, INT32, INTEGERS, WIDTH, Code, VectorType, instruction
+from kensan.inputs.parameters import Array
 
 _LINE_PAIR, _HUGE_PAGE = 128, 2**21
 
@@ -21,7 +22,7 @@ def padded(size: Any, multiple: int = WIDTH) -> Any:
     return (size + multiple - 1) // multiple * multiple
 
 
-def aligned_zeros(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
+def aligned_zeros(rows: int, columns: int, dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, and share none with any other array.
 
     A large table starts on a huge page, which NumPy then asks for: it is read at random.
@@ -33,7 +34,7 @@ def aligned_zeros(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + size].view(dtype).reshape(rows, columns)
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: Array) -> Array:
     """Numba compiles anew for an array that differs only in being writeable, so inputs all go in one way."""
     view = array.view()
     view.flags.writeable = False

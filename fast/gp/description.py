@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.gp import data
 from kensan.fast.gp.kernels.covariance import Covariance
@@ -31,7 +30,7 @@ class Layout:
             vector[place] = parameters[name]
         return vector
 
-    def name(self, vector: NDArray[Any]) -> dict[str, Any]:
+    def name(self, vector: Array) -> dict[str, Any]:
         return {
             name: float(vector[place]) if isinstance(place, int) else vector[place]
             for name, place in self.places.items()

@@ -9,6 +9,7 @@ import pandas as pd
 from kensan.cli.summary import Figures, Summary, new_figure
 from kensan.fast.jtm.convergence import MIN_DRAWS
 from kensan.fast.jtm.model import TopicFit
+from kensan.inputs.parameters import Array
 from kensan.inputs.readers.corpora import FileCorpus
 from kensan.storage.predicting import topic_shares
 
@@ -70,7 +71,7 @@ def _topics(fit: TopicFit) -> pd.DataFrame:
     return pd.DataFrame(columns).sort_values("share", ascending=False, kind="stable")
 
 
-def _held(top: pd.DataFrame, kind: str, counts: np.ndarray) -> list[list[str]]:
+def _held(top: pd.DataFrame, kind: str, counts: Array) -> list[list[str]]:
     """Each topic's top types, but not those that rank only because it holds so few."""
     n_held = np.count_nonzero(counts, axis=1)
     return [types.tolist()[: n_held[topic]] for topic, types in top.groupby("topic")[kind]]

@@ -8,10 +8,11 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import digamma, gammaln
 
 from kensan.inputs.corpus import Corpus
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Concentration, Priors
 
 #: An empty column drives its component to 0, and a tiny corpus may have no finite maximum.
@@ -21,17 +22,17 @@ PRIOR_RANGE = (1e-10, 1e6)
 class Counts(NamedTuple):
     """D x K (words and tags together), K x V and K x S."""
 
-    doc_topic: NDArray[np.int64]
-    topic_word: NDArray[np.int64]
-    topic_tag: NDArray[np.int64]
+    doc_topic: Array
+    topic_word: Array
+    topic_tag: Array
 
 
 class Parameters(NamedTuple):
     """D x K, K x V and K x S."""
 
-    theta: NDArray[np.float64]
-    phi: NDArray[np.float64]
-    psi: NDArray[np.float64]
+    theta: Array
+    phi: Array
+    psi: Array
 
 
 def counts(corpus: Corpus, n_topics: int, word_topics: ArrayLike, tag_topics: ArrayLike) -> Counts:
@@ -47,12 +48,12 @@ def counts(corpus: Corpus, n_topics: int, word_topics: ArrayLike, tag_topics: Ar
 
 def log_joint(
     corpus: Corpus, n_topics: int, priors: Priors, word_topics: ArrayLike, tag_topics: ArrayLike
-) -> NDArray[np.float64]:
+) -> Array:
     """log p(W, X, Z, Y), all constants included."""
     return log_joint_of_counts(counts(corpus, n_topics, word_topics, tag_topics), priors)
 
 
-def log_joint_of_counts(tables: Counts, priors: Priors) -> NDArray[np.float64]:
+def log_joint_of_counts(tables: Counts, priors: Priors) -> Array:
     return np.sum([log_evidence(*pair) for pair in with_priors(tables, priors)], axis=0)
 
 
@@ -72,12 +73,12 @@ def update_priors(
     return Priors(*(fixed_point_step(*pair) for pair in with_priors(tables, priors)))
 
 
-def with_priors(tables: Counts, priors: Priors) -> list[tuple[NDArray[np.int64], Concentration]]:
+def with_priors(tables: Counts, priors: Priors) -> list[tuple[Array, Concentration]]:
     """Each table beside the prior on its rows."""
     return list(zip(tables, (priors.alpha, priors.beta, priors.gamma), strict=True))
 
 
-def log_evidence(table: NDArray[np.int64], prior: Concentration) -> NDArray[np.float64]:
+def log_evidence(table: Array, prior: Concentration) -> Array:
     """log prod_r G(A) / G(n_r + A) prod_c G(n_rc + a_c) / G(a_c), where A = sum_c a_c."""
     if table.shape[-1] == 0:
         return np.zeros(table.shape[:-2])
@@ -87,13 +88,13 @@ def log_evidence(table: NDArray[np.int64], prior: Concentration) -> NDArray[np.f
     return cells.sum(axis=(-2, -1)) + rows.sum(axis=-1)
 
 
-def row_means(table: NDArray[np.int64], prior: Concentration) -> NDArray[np.float64]:
+def row_means(table: Array, prior: Concentration) -> Array:
     """(n_rc + a_c) / (n_r + A)."""
     smoothed = table + np.asarray(prior, np.float64)
     return smoothed / smoothed.sum(axis=-1, keepdims=True)
 
 
-def fixed_point_step(table: NDArray[np.int64], prior: Concentration) -> Concentration:
+def fixed_point_step(table: Array, prior: Concentration) -> Concentration:
     """a_c <- a_c sum_r [Ψ(n_rc + a_c) - Ψ(a_c)] / sum_r [Ψ(n_r + A) - Ψ(A)]; one shared a takes the mean."""
     if not table.any():
         return prior
@@ -104,7 +105,7 @@ def fixed_point_step(table: NDArray[np.int64], prior: Concentration) -> Concentr
     return np.clip(updated if np.ndim(prior) else updated.mean(), *PRIOR_RANGE)
 
 
-def _tabulate(rows: NDArray, columns: NDArray, shape: tuple[int, int]) -> NDArray[np.int64]:
+def _tabulate(rows: Array, columns: Array, shape: tuple[int, int]) -> Array:
     cells = rows * np.int64(shape[1]) + columns
     batch, size = cells.shape[:-1], prod(shape)
     first_cell = size * np.arange(prod(batch)).reshape(*batch, 1)

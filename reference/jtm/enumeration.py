@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp
 
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.collapsed import log_joint
 
@@ -19,9 +19,9 @@ _CELLS_AT_ONCE = 2**22
 class Enumeration:
     """One row a state, in dictionary order of the word topics followed by the tag topics."""
 
-    word_topics: NDArray[np.int32]
-    tag_topics: NDArray[np.int32]
-    probabilities: NDArray[np.float64]
+    word_topics: Array
+    tag_topics: Array
+    probabilities: Array
     #: log p(W, X)
     log_evidence: float
 
@@ -58,7 +58,7 @@ def enumerate_partitions(corpus: Corpus, n_topics: int, priors: Priors) -> Enume
 
 
 def _normalise(
-    corpus: Corpus, n_topics: int, priors: Priors, states: NDArray[np.int32], log_copies: NDArray | float
+    corpus: Corpus, n_topics: int, priors: Priors, states: Array, log_copies: Array | float
 ) -> Enumeration:
     n_words = len(corpus.words)
     cells = len(states) * n_topics * (corpus.n_documents + corpus.words.n_types + corpus.tags.n_types)

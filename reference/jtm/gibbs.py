@@ -1,24 +1,25 @@
 """Collapsed Gibbs sampling written to be read: one token at a time, with nothing cached."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kensan.inputs.corpus import Corpus
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.collapsed import Counts, Parameters, counts, with_priors
 
-type Assignments = tuple[NDArray[np.int64], NDArray[np.int64]]
+type Assignments = tuple[Array, Array]
 
 
 def conditional(
-    in_document: NDArray,
-    of_type: NDArray,
-    total: NDArray,
-    alpha: NDArray | float,
+    in_document: Array,
+    of_type: Array,
+    total: Array,
+    alpha: Array | float,
     beta: float,
     beta_total: float,
-    mass: NDArray | float = 1.0,
-) -> NDArray[np.float64]:
+    mass: Array | float = 1.0,
+) -> Array:
     """p(z_dn = k | rest) ∝ (N_dk + M_dk + alpha_k) (N_kw + beta_w) / (N_k + sum_v beta_v), for every k.
 
     No count includes the token being redrawn. For a tag, pass the tags' counts and gamma. In the block

@@ -3,11 +3,11 @@
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Concentration
 from kensan.reference.jtm.collapsed import log_evidence, row_means
 
@@ -15,7 +15,7 @@ from kensan.reference.jtm.collapsed import log_evidence, row_means
 MAX_CELLS = 2**24
 
 
-def expected_theta(corpus: Corpus, alpha: Concentration, phi: NDArray, psi: NDArray) -> NDArray[np.float64]:
+def expected_theta(corpus: Corpus, alpha: Concentration, phi: Array, psi: Array) -> Array:
     """E[theta_d | w_d, x_d, phi, psi], by listing every assignment of each document's tokens::
 
         p(z, y | w, x)  ∝  p(z, y | alpha) prod_n phi[z_n, w_n] prod_m psi[y_m, x_m]
@@ -36,6 +36,6 @@ def expected_theta(corpus: Corpus, alpha: Concentration, phi: NDArray, psi: NDAr
     return np.array(theta)
 
 
-def completion_log_likelihood(held_out: Tokens, theta: NDArray, topics: NDArray) -> NDArray[np.float64]:
+def completion_log_likelihood(held_out: Tokens, theta: Array, topics: Array) -> Array:
     """For each document, the sum over its held-out tokens of log sum_k theta_dk phi_kw (or psi, for tags)."""
     return np.array([np.log(theta[d] @ topics[:, ids]).sum() for d, ids in enumerate(held_out.to_lists())])

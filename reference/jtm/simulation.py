@@ -8,18 +8,19 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pymc.model.transform.conditioning import remove_value_transforms
 from pytensor.graph.replace import vectorize_graph
 from xarray import DataTree
 
 from kensan.inputs.corpus import Corpus
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Priors
 from kensan.reference.jtm.models import explicit_model, marginal_model
 from kensan.reference.running import INTERPRETED, interpret, sample
 
 
-def log_density(model: pm.Model, slope_in: str | None = None) -> Callable[[Mapping[str, ArrayLike]], NDArray]:
+def log_density(model: pm.Model, slope_in: str | None = None) -> Callable[[Mapping[str, ArrayLike]], Array]:
     """PyMC's log density of the observed tokens and the given variables, on their own scale.
 
     With `slope_in`, the name of a variable, it gives the gradient in that variable instead.
@@ -32,7 +33,7 @@ def log_density(model: pm.Model, slope_in: str | None = None) -> Callable[[Mappi
     return lambda point: evaluate(*(point[name] for name in names))[0]
 
 
-def evidence_slopes(table: NDArray, prior: NDArray) -> NDArray:
+def evidence_slopes(table: Array, prior: Array) -> Array:
     """The gradient in the prior of PyMC's Dirichlet-multinomial log density of the table's rows."""
     a = pt.as_tensor(prior)
     logp = pm.logp(pm.DirichletMultinomial.dist(table.sum(axis=1), a), table).sum()
@@ -63,7 +64,7 @@ def simulate_prior(corpus: Corpus, n_topics: int, priors: Priors, *, draws: int,
 
 def simulate_posterior_predictive(
     corpus: Corpus, n_topics: int, priors: Priors, posterior: Mapping[Any, ArrayLike], *, seed: int = 0
-) -> dict[str, NDArray]:
+) -> dict[str, Array]:
     """For each draw of theta, phi and psi, new words w and tags x in place of those in `corpus`."""
     model = marginal_model(corpus, n_topics, priors)
     given = {variable: pt.as_tensor(np.asarray(posterior[variable.name])) for variable in model.free_RVs}

@@ -4,9 +4,9 @@ from itertools import combinations, permutations
 from math import log
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.inputs.corpus import Tokens
+from kensan.inputs.parameters import Array
 
 
 def coherence(top_words: list[int], words: Tokens) -> float:
@@ -26,7 +26,7 @@ def coherence(top_words: list[int], words: Tokens) -> float:
     return float(np.mean([npmi(i, j) for i, j in combinations(top_words, 2)]))
 
 
-def matched_similarities(phi: NDArray, other: NDArray) -> NDArray[np.float64]:
+def matched_similarities(phi: Array, other: Array) -> Array:
     """1 - the Hellinger distance from each topic to its partner, in the best of all K! pairings."""
     pairings = (
         1 - np.linalg.norm(np.sqrt(phi) - np.sqrt(other[list(order)]), axis=1) / np.sqrt(2)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
-from numpy.typing import NDArray
 
 from kensan.inputs.corpus import Corpus
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Concentration, Priors
 
 
@@ -24,8 +24,8 @@ class AssignedCorpus(NamedTuple):
     corpus: Corpus
     n_topics: int
     priors: Priors
-    word_topics: NDArray[np.int64]
-    tag_topics: NDArray[np.int64]
+    word_topics: Array
+    tag_topics: Array
 
     def __repr__(self) -> str:
         """In the protocol's terms, and short enough to show as a counter-example."""

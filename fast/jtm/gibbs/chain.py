@@ -4,7 +4,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.compiled.memory import read_only
 from kensan.fast.jtm.gibbs import dense, sparse
@@ -15,6 +14,7 @@ from kensan.fast.jtm.priors.fixed_point import Evidence
 from kensan.fast.jtm.priors.histograms import new_histogram
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES, Histograms
 from kensan.inputs.corpus import Corpus
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Priors
 
 KERNELS: dict[str, Any] = {"dense": dense, "sparse": sparse}
@@ -23,7 +23,7 @@ KERNELS: dict[str, Any] = {"dense": dense, "sparse": sparse}
 class Draws(NamedTuple):
     """What is recorded, by kept sweep. The assignments have no columns unless they were asked for."""
 
-    traces: NDArray[np.float64]
+    traces: Array
     word_topics: Topics
     tag_topics: Topics
 
@@ -97,7 +97,7 @@ class Chain:
     def _in_corpus_order(self, words: Topics, tags: Topics) -> tuple[Topics, Topics]:
         return self.layouts[0].to_corpus_order(words), self.layouts[1].to_corpus_order(tags)
 
-    def measure(self) -> NDArray[np.float64]:
+    def measure(self) -> Array:
         """The quantities in `TRACE_NAMES`."""
         values = np.empty(len(TRACE_NAMES))
         trace(self.sides, self.workspaces[0], self.histograms, values)

@@ -9,6 +9,7 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.optimise.search import NEWTON_ROWS
 from kensan.fast.gp.posterior import Posterior
 from kensan.inputs import kernels
+from kensan.inputs.parameters import Array
 from kensan.reference.gp import evaluation
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, judge
@@ -64,7 +65,7 @@ def _gaps(start: Trial, posterior: Posterior) -> list[Gap]:
     # Steps are in logs, or for the mean in units that move it by about the spread of y.
     units = {"mean.intercept": trial.y.std(), "mean.slopes": trial.y.std() / trial.x.std(axis=0)}
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(flat: Array) -> tuple[float, Array]:
         steps = {
             name: step.reshape(np.shape(fitted[name]))
             for name, step in zip(fitted, np.split(flat, splits[:-1]), strict=True)

@@ -7,6 +7,7 @@ import numpy as np
 import pytensor
 
 from kensan.fast.gp.prediction import Prediction
+from kensan.inputs.parameters import Array
 from kensan.reference.gp import evaluation, precise, refined, weight_space
 from kensan.reference.gp.inducing import InducingGP
 from kensan.reference.gp.models import latent_model
@@ -84,5 +85,5 @@ def latent(context: Context) -> Result:
     return judge("The mpmath oracle gives what PyMC's latent model does with f integrated out", gaps)
 
 
-def _prediction(mean: np.ndarray, covariance: np.ndarray) -> Prediction:
+def _prediction(mean: Array, covariance: Array) -> Prediction:
     return Prediction(mean, covariance.diagonal(), covariance)

@@ -9,6 +9,7 @@ from hypothesis.strategies import SearchStrategy
 
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import kernels
+from kensan.inputs.parameters import Array
 from kensan.reference.gp import weight_space
 from kensan.reference.gp.formulas import pairwise
 from kensan.validation.core.gaps import require, require_closed
@@ -58,7 +59,7 @@ def order(problem: Problem) -> None:
 
 @_property("Bayesian linear regression equals its GP", with_kernel(["constant"]))
 def linear_regression(problem: Problem) -> None:
-    def basis(x: np.ndarray) -> np.ndarray:
+    def basis(x: Array) -> Array:
         return np.hstack([np.ones((len(x), 1)), x, np.cos(x)])
 
     weights = 0.3 + np.diag(np.arange(1, 2 * problem.x.shape[1] + 2))

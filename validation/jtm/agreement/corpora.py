@@ -1,9 +1,9 @@
 """What ``fast`` is checked on: fixed small corpora, simulated large ones, and slices of a user's."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.inputs.corpus import Corpus, Tokens
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Priors
 from kensan.validation.jtm.problem import Problem
 
@@ -67,7 +67,7 @@ def small_slice(corpus: Corpus, rng: np.random.Generator) -> Problem:
     )
 
 
-def _commonest(tokens: Tokens, documents: NDArray, n_types: int, length: int) -> tuple[list[list[int]], int]:
+def _commonest(tokens: Tokens, documents: Array, n_types: int, length: int) -> tuple[list[list[int]], int]:
     lists = [tokens.ids[tokens.offsets[d] : tokens.offsets[d + 1]] for d in documents]
     types, frequencies = np.unique(np.concatenate(lists), return_counts=True)
     new_ids = {old: new for new, old in enumerate(types[np.argsort(-frequencies, stable=True)[:n_types]])}

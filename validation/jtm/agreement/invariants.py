@@ -10,6 +10,7 @@ from scipy.special import entr
 
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm import collapsed
 from kensan.validation.core.checks import Check, Context
@@ -63,10 +64,10 @@ def labels_do_not_matter(case: Example) -> None:
     rng = np.random.default_rng(seed)
     topic, word, tag = map(rng.permutation, (n_topics, corpus.words.n_types, corpus.tags.n_types))
 
-    def renamed(tokens: Tokens, names: np.ndarray) -> Tokens:
+    def renamed(tokens: Tokens, names: Array) -> Tokens:
         return Tokens(names[tokens.ids], tokens.offsets, tokens.vocabulary)
 
-    def moved(prior: Concentration, names: np.ndarray) -> Concentration:
+    def moved(prior: Concentration, names: Array) -> Concentration:
         return np.asarray(prior)[np.argsort(names)] if np.ndim(prior) else prior
 
     before = State(*case[0])
@@ -92,7 +93,7 @@ def order_does_not_matter(case: Example) -> None:
     rng = np.random.default_rng(seed)
     documents = rng.permutation(corpus.n_documents)
 
-    def shuffled(tokens: Tokens, topics: np.ndarray) -> tuple[Tokens, np.ndarray]:
+    def shuffled(tokens: Tokens, topics: Array) -> tuple[Tokens, Array]:
         order = np.argsort(np.argsort(documents)[tokens.documents] + rng.random(len(tokens)))
         offsets = np.append(0, tokens.lengths[documents].cumsum())
         return Tokens(tokens.ids[order], offsets, tokens.vocabulary), topics[order]

@@ -1,12 +1,12 @@
 """Checks of where the prior updates lead, and of how a fit applies them."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.jtm.driver import LEARNING_INTERVAL, LEARNING_STEPS
 from kensan.fast.jtm.model import JointTopicModel
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 from kensan.reference.jtm.collapsed import Counts, counts, fixed_point_step, log_evidence
 from kensan.validation.core.checks import Context
@@ -21,11 +21,11 @@ _OPTIMISER_TOLERANCE = 1e-4
 _MAX_STEPS = 2000
 
 
-def maximise(table: NDArray[np.int64], start: Concentration) -> Concentration:
+def maximise(table: Array, start: Concentration) -> Concentration:
     """The prior at which a general optimiser, knowing no fixed point, finds the reference's joint highest."""
     from scipy.optimize import minimize
 
-    def prior(logs: NDArray) -> Concentration:
+    def prior(logs: Array) -> Concentration:
         return np.exp(logs).reshape(np.shape(start))[()]
 
     found = minimize(
@@ -52,11 +52,11 @@ def fixed_point(vectors: bool, context: Context) -> Result:
     )
 
 
-def _overdispersed(rng: np.random.Generator) -> tuple[Corpus, int, NDArray, NDArray]:
+def _overdispersed(rng: np.random.Generator) -> tuple[Corpus, int, Array, Array]:
     """Assignments whose rows all differ far more than chance, so that every maximum is interior."""
     n_topics = 4
 
-    def favouring(favourites: NDArray, size: int) -> NDArray:
+    def favouring(favourites: Array, size: int) -> Array:
         return np.where(
             rng.random(favourites.shape) < 0.6, favourites, rng.integers(size, size=favourites.shape)
         )

@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import betainc
 
 from kensan.fast.jtm.state import Round, State, Sweep
+from kensan.inputs.parameters import Array
 from kensan.reference.jtm.collapsed import counts, log_joint
 from kensan.validation.core.checks import Context
 from kensan.validation.core.results import Result, Verdict
@@ -85,8 +85,8 @@ class _SideRecord:
         self.name, self.n_topics = name, n_topics
         self.sums = np.zeros((2, len(FEATURES) + n_topics))
         #: Where each draw fell in its distribution: independent and uniform, if all is well.
-        self.quantiles: list[NDArray] = []
-        self.mass_quantiles: list[NDArray] = []
+        self.quantiles: list[Array] = []
+        self.mass_quantiles: list[Array] = []
 
     def findings(self) -> Iterator[_Finding]:
         if not self.quantiles:
@@ -110,7 +110,7 @@ class _SideRecord:
             for finding in self._biases(["the masses' mean", "the masses' spread"], sums, len(masses)):
                 yield finding._replace(draws=n)
 
-    def _biases(self, names: list[str], sums: NDArray, n: int) -> Iterator[_Finding]:
+    def _biases(self, names: list[str], sums: Array, n: int) -> Iterator[_Finding]:
         effects = abs(sums[0]) / np.sqrt(n * np.maximum(sums[1], 1))  # a topic never drawn shows no spread
         for name, evidence, effect in zip(names, log_evidence_of_bias(sums), effects, strict=True):
             yield _Finding(f"{self.name}: {name}", -evidence, float(effect), n)
@@ -155,12 +155,12 @@ def _follow(before: State, sweep: Sweep, records: dict[str, _SideRecord], rng: n
             record.quantiles.append(below + probability * rng.random(len(below)))
 
 
-def _block_sums(played: Round, by_type: NDArray, beta: NDArray) -> tuple[NDArray, NDArray]:
+def _block_sums(played: Round, by_type: Array, beta: Array) -> tuple[Array, Array]:
     blocks = [played.type_blocks == block for block in range(played.masses.shape[1])]
     return np.array([by_type[b].sum(axis=0) for b in blocks]), np.array([beta[b].sum() for b in blocks])
 
 
-def _stick_quantiles(masses: NDArray, shapes: NDArray) -> NDArray:
+def _stick_quantiles(masses: Array, shapes: Array) -> Array:
     """Under Dirichlet(shapes), the share of each block in what is left is an independent Beta variable."""
     left, later_shapes = np.cumsum(masses[::-1], axis=0)[:0:-1], np.cumsum(shapes[::-1], axis=0)[-2::-1]
     testable = (shapes[:-1] >= 1) & (later_shapes >= 1)  # smaller shapes give shares that round to 0 or 1

@@ -1,9 +1,9 @@
 """Walks through a recorded sweep, setting each draw against the reference's conditional at that moment."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.compiled.jit import jit
+from kensan.inputs.parameters import Array
 from kensan.reference.jtm import gibbs
 
 #: What is scored of each candidate topic, in [0, 1]. Each responds to a different part of the formula.
@@ -28,16 +28,16 @@ _conditional = jit()(gibbs.conditional)
 
 @jit(cache=True)
 def walk(
-    order: NDArray,
-    tokens: tuple[NDArray, NDArray, NDArray, NDArray],
-    tables: tuple[NDArray, NDArray, NDArray],
-    tables_at_start: tuple[NDArray, NDArray, NDArray],
-    other_kind: NDArray,
-    priors: tuple[NDArray, NDArray, NDArray],
-    type_blocks: NDArray,
-    masses: NDArray,
-    sums: NDArray,
-) -> tuple[NDArray, NDArray]:
+    order: Array,
+    tokens: tuple[Array, Array, Array, Array],
+    tables: tuple[Array, Array, Array],
+    tables_at_start: tuple[Array, Array, Array],
+    other_kind: Array,
+    priors: tuple[Array, Array, Array],
+    type_blocks: Array,
+    masses: Array,
+    sums: Array,
+) -> tuple[Array, Array]:
     """Move the tokens in `order` from their old topics to their new ones, updating `tables` and `sums`.
 
     `tokens` holds each token's document, type, old topic and new topic. The tables are D x K, V x K and
@@ -103,12 +103,12 @@ def _change(then: float, now: float) -> float:
 
 
 @jit(inline="always")
-def _add(sums: NDArray, column: int, residual: float) -> None:
+def _add(sums: Array, column: int, residual: float) -> None:
     sums[0, column] += residual
     sums[1, column] += residual**2
 
 
-def log_evidence_of_bias(sums: NDArray) -> NDArray[np.float64]:
+def log_evidence_of_bias(sums: Array) -> Array:
     """For each column of `sums`, the log of an e-value: it exceeds 1 / level at most `level` of the time.
 
     For residuals r in [-1, 1], each of mean zero given the past, and any stake s in [0, 1)::

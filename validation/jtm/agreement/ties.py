@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 from scipy.stats import dirichlet
 
 from kensan.fast.jtm.state import State
+from kensan.inputs.parameters import Array
 from kensan.reference.jtm import collapsed, gibbs
 from kensan.reference.jtm.collapsed import Counts, Parameters, with_priors
 from kensan.reference.jtm.enumeration import enumerate_partitions, enumerate_posterior
@@ -150,7 +150,7 @@ def formulas(problem: Problem, context: Context) -> Result:
     return compare_values("The log joint and the estimates are PyMC's", quantities)
 
 
-def _collapse(problem: Problem, topics: NDArray, rng: np.random.Generator) -> float:
+def _collapse(problem: Problem, topics: Array, rng: np.random.Generator) -> float:
     """PyMC's log p(W, X, Z, Y). By Bayes' rule::
 
         p(W, X, Z, Y) = p(theta, phi, psi, W, X, Z, Y) / p(theta, phi, psi | W, X, Z, Y)
@@ -163,24 +163,24 @@ def _collapse(problem: Problem, topics: NDArray, rng: np.random.Generator) -> fl
     return _explicit(problem, point, topics) - divisor
 
 
-def _posteriors(problem: Problem, tables: Counts) -> dict[str, NDArray]:
+def _posteriors(problem: Problem, tables: Counts) -> dict[str, Array]:
     """The Dirichlet shapes of the rows of each parameter that PyMC's model has."""
     pairs = zip(Parameters._fields, with_priors(tables, problem.priors), strict=True)
     return {name: table + prior for name, (table, prior) in pairs if table.any()}
 
 
-def _explicit(problem: Problem, point: Mapping[str, NDArray], topics: NDArray) -> float:
+def _explicit(problem: Problem, point: Mapping[str, Array], topics: Array) -> float:
     return float(_density(problem)({**point, **_named(problem, topics)}))
 
 
 _density = lru_cache(1)(lambda problem: log_density(explicit_model(*problem.parts)))
 
 
-def _named(problem: Problem, topics: NDArray) -> dict[str, NDArray]:
+def _named(problem: Problem, topics: Array) -> dict[str, Array]:
     return {"z": topics[~problem.is_tag], "y": topics[problem.is_tag]}
 
 
-def _states(problem: Problem) -> NDArray:
+def _states(problem: Problem) -> Array:
     """Every assignment, in dictionary order."""
     return np.array(list(np.ndindex((problem.n_topics,) * len(problem.types))))
 

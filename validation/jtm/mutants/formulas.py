@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import digamma, gammaln
 
+from kensan.inputs.parameters import Array
 from kensan.reference.jtm.collapsed import (
     Counts,
     counts,
@@ -28,9 +28,9 @@ class _State:
 
     tables: Counts
     #: N_dk alone.
-    doc_words: NDArray[np.int64]
-    alpha: NDArray[np.float64]
-    beta: NDArray[np.float64]
+    doc_words: Array
+    alpha: Array
+    beta: Array
     right: dict[str, Any]
 
 
@@ -74,7 +74,7 @@ def _without_documents(s: _State) -> dict[str, Any]:
     return {"value": s.right["value"] - log_evidence(s.tables.doc_topic, s.alpha)}
 
 
-def _gain(table: NDArray[np.int64], a: NDArray[np.float64]) -> NDArray[np.float64]:
+def _gain(table: Array, a: Array) -> Array:
     return (digamma(table + a) - digamma(a)).sum(axis=0)
 
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.compiled.jit import jit
+from kensan.inputs.parameters import Array
 from kensan.reference.jtm.collapsed import Parameters
 from kensan.validation.jtm.mutants.gibbs import Sampler
 from kensan.validation.jtm.problem import Problem
@@ -34,7 +34,7 @@ class _Layout:
         )
         self.schedule = s.schedule(request)
 
-    def split(self, vectors: NDArray[Any]) -> list[NDArray[Any]]:
+    def split(self, vectors: Array) -> list[Array]:
         parts = np.split(vectors, self.ends[:-1], axis=-1)
         return [
             part.reshape(*vectors.shape[:-1], *shape) for part, shape in zip(parts, self.shapes, strict=True)
@@ -56,7 +56,7 @@ def sample_nuts(request: Request) -> dict[str, Any]:
 
 
 @jit(cache=True)
-def _normalise(values: NDArray[np.float64], rows: NDArray[np.int64]) -> None:
+def _normalise(values: Array, rows: Array) -> None:
     for row in range(len(rows) - 1):
         total = values[rows[row] : rows[row + 1]].sum()
         for j in range(rows[row], rows[row + 1]):
@@ -65,18 +65,18 @@ def _normalise(values: NDArray[np.float64], rows: NDArray[np.int64]) -> None:
 
 @jit(cache=True)
 def _gibbs(
-    prior: NDArray[np.float64],
-    rows: NDArray[np.int64],
-    theta_at: NDArray[np.int64],
-    phi_at: NDArray[np.int64],
+    prior: Array,
+    rows: Array,
+    theta_at: Array,
+    phi_at: Array,
     collapse_theta: bool,
     keep_parameters: bool,
     rng: np.random.Generator,
-    topics: NDArray[np.int32],
+    topics: Array,
     burn_in: int,
     n_draws: int,
     thin: int,
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+) -> tuple[Array, Array]:
     """Draw the parameters given the assignments, then the assignments given the parameters."""
     n_tokens, n_topics = theta_at.shape
     shape = prior.copy()
@@ -111,10 +111,10 @@ def _gibbs(
 
 @jit(cache=True, fastmath=True)
 def _log_density(
-    x: NDArray[np.float64],
-    slope: NDArray[np.float64],
-    values: NDArray[np.float64],
-    model: tuple[NDArray[Any], ...],
+    x: Array,
+    slope: Array,
+    values: Array,
+    model: tuple[Array, ...],
 ) -> float:
     """Each row is exp(x) normalised, with exp(x) ~ Gamma(prior). Fills in `slope` and `values`."""
     prior, rows, theta_at, phi_at, expected = model
@@ -141,7 +141,7 @@ def _log_density(
 
 
 @jit(cache=True, fastmath=True)
-def _turns(x: NDArray[np.float64], momentum: NDArray[np.float64], first: int, last: int) -> bool:
+def _turns(x: Array, momentum: Array, first: int, last: int) -> bool:
     at_first = at_last = 0.0
     for j in range(x.shape[1]):
         at_first += (x[last, j] - x[first, j]) * momentum[first, j]
@@ -151,15 +151,15 @@ def _turns(x: NDArray[np.float64], momentum: NDArray[np.float64], first: int, la
 
 @jit(cache=True)
 def _nuts(
-    prior: NDArray[np.float64],
-    rows: NDArray[np.int64],
-    theta_at: NDArray[np.int64],
-    phi_at: NDArray[np.int64],
+    prior: Array,
+    rows: Array,
+    theta_at: Array,
+    phi_at: Array,
     rng: np.random.Generator,
     burn_in: int,
     n_draws: int,
     thin: int,
-) -> NDArray[np.float64]:
+) -> Array:
     """Double a trajectory either way until it turns, then draw one of its points by density."""
     size, start = len(prior), 2**NUTS_DEPTH
     model = prior, rows, theta_at, phi_at, np.empty(size)
