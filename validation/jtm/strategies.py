@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Concentration, Priors
+from kensan.validation.jtm.problem import Problem
 
 
 class AssignedCorpus(NamedTuple):
@@ -29,18 +30,9 @@ class AssignedCorpus(NamedTuple):
 
     def __repr__(self) -> str:
         """In the protocol's terms, and short enough to show as a counter-example."""
-        words, tags = self.corpus.words, self.corpus.tags
-        fields = {
-            "words": words.to_lists(),
-            "tags": tags.to_lists(),
-            "n_word_types": words.n_types,
-            "n_tag_types": tags.n_types,
-            "n_topics": self.n_topics,
-            **{name: np.asarray(prior).tolist() for name, prior in vars(self.priors).items()},
-            "word_topics": self.word_topics.tolist(),
-            "tag_topics": self.tag_topics.tolist(),
-        }
-        return repr(fields)
+        topics = {"word_topics": self.word_topics.tolist(), "tag_topics": self.tag_topics.tolist()}
+        request = Problem(self.corpus, self.n_topics, self.priors).request("", **topics)
+        return repr({name: value for name, value in request.items() if name not in ("protocol", "task")})
 
 
 @st.composite

@@ -303,7 +303,7 @@ def test_large_counts_that_vary_too_little_are_caught(run):
 def from_one_topic(request):
     sampler = Sampler.of(Problem.from_request(request))
     rng, start, *lengths = sampler.schedule(request)
-    return sampler.reply(request, gibbs._run(sampler, rng, 0 * start, *lengths))
+    return sampler.reply(request, gibbs._run(sampler, (rng, 0 * start, *lengths)))
 
 
 def test_a_chain_that_is_slow_to_leave_a_lopsided_start_is_not_failed(run):

@@ -9,13 +9,7 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from kensan.inputs.parameters import Array
-from kensan.reference.jtm.collapsed import (
-    Counts,
-    counts,
-    fixed_point_step,
-    log_evidence,
-    row_means,
-)
+from kensan.reference.jtm.collapsed import Counts, counts, fixed_point_step, log_evidence, row_means
 from kensan.validation.core.variants import Variant
 from kensan.validation.jtm.oracle import right_answer
 from kensan.validation.jtm.problem import Problem
@@ -34,7 +28,12 @@ class _State:
     right: dict[str, Any]
 
 
-def _answer(task: str, change: Callable[[_State], dict[str, Any]], request: Request) -> dict[str, Any]:
+type _Change = Callable[[_State], dict[str, Any]]
+
+FORMULA_MUTANTS: list[Variant] = []
+
+
+def _answer(task: str, change: _Change, request: Request) -> dict[str, Any]:
     if "seed" in request:
         # Imported here so that diagnosing a formula does not load Numba.
         from kensan.validation.jtm.mutants.gibbs import Sampler
@@ -55,21 +54,35 @@ def _answer(task: str, change: Callable[[_State], dict[str, Any]], request: Requ
     return right | changed
 
 
+def _mutant(task: str, name: str, description: str) -> Callable[[_Change], _Change]:
+    """Lists the function below as a mutant, which changes the right reply to one task."""
+
+    def listed(change: _Change) -> _Change:
+        FORMULA_MUTANTS.append(Variant(name, description, partial(_answer, f"jtm.{task}", change)))
+        return change
+
+    return listed
+
+
+@_mutant("log_joint", "joint-k-beta", "the log joint had K*beta, not V*beta, in the gamma function")
 def _k_beta(s: _State) -> dict[str, Any]:
     sizes, k_beta = s.tables.topic_word.sum(axis=1), len(s.alpha) * s.beta.mean()
     error = gammaln(sizes + s.beta.sum()) - gammaln(s.beta.sum()) - gammaln(sizes + k_beta) + gammaln(k_beta)
     return {"value": s.right["value"] + error.sum()}
 
 
+@_mutant("log_joint", "joint-constant-once", "log G(V*beta) were added once instead of K times")
 def _constant_once(s: _State) -> dict[str, Any]:
     return {"value": s.right["value"] - (len(s.alpha) - 1) * gammaln(s.beta.sum())}
 
 
+@_mutant("log_joint", "joint-factored", "p(Z, Y) were p(Z) p(Y), though they share theta")
 def _factored(s: _State) -> dict[str, Any]:
     apart = log_evidence(s.doc_words, s.alpha) + log_evidence(s.tables.doc_topic - s.doc_words, s.alpha)
     return {"value": s.right["value"] - log_evidence(s.tables.doc_topic, s.alpha) + apart}
 
 
+@_mutant("log_joint", "joint-without-z", "the log joint left out p(Z, Y)")
 def _without_documents(s: _State) -> dict[str, Any]:
     return {"value": s.right["value"] - log_evidence(s.tables.doc_topic, s.alpha)}
 
@@ -78,75 +91,50 @@ def _gain(table: Array, a: Array) -> Array:
     return (digamma(table + a) - digamma(a)).sum(axis=0)
 
 
+@_mutant(
+    "update_priors",
+    "update-recurrence",
+    "the digamma recurrence were wrong for short documents of differing lengths",
+)
 def _short_documents(s: _State) -> dict[str, Any]:
     """The recurrence Ψ(x + 1) = Ψ(x) + 1 / x starts again from the shortest length at every new length."""
     lengths, repeats = np.unique(s.tables.doc_topic.sum(axis=1), return_counts=True)
     cost, running = 0.0, 0.0
     for length, previous, n in zip(lengths, [0, *lengths], repeats, strict=False):
-        running = (
-            running * (length - previous <= 20) + digamma(length + s.alpha.sum()) - digamma(s.alpha.sum())
-        )
+        running *= length - previous <= 20
+        running = running + digamma(length + s.alpha.sum()) - digamma(s.alpha.sum())
         cost += n * running
     return {"alpha": s.alpha * _gain(s.tables.doc_topic, s.alpha) / cost}
 
 
+@_mutant("update_priors", "update-k-dropped", "the update of alpha lacked the factor K in its denominator")
+def _k_dropped(s: _State) -> dict[str, Any]:
+    return {"alpha": len(s.alpha) * s.right["alpha"]}
+
+
+@_mutant("update_priors", "update-old-and-new", "the update of alpha mixed old and new values")
 def _old_and_new(s: _State) -> dict[str, Any]:
     new_total = np.broadcast_to(s.right["alpha"], len(s.alpha)).sum()
     lengths = s.tables.doc_topic.sum(axis=1)
     return {"alpha": s.alpha * _gain(s.tables.doc_topic, s.alpha) / _gain(lengths, new_total)}
 
 
-def _k_dropped(s: _State) -> dict[str, Any]:
-    return {"alpha": len(s.alpha) * s.right["alpha"]}
-
-
+@_mutant("update_priors", "update-without-tags", "the update of alpha left out the tags")
 def _alpha_from_words(s: _State) -> dict[str, Any]:
     return {"alpha": fixed_point_step(s.doc_words, s.alpha)}
 
 
+@_mutant("estimates", "estimates-swapped", "the estimates swapped alpha and beta")
 def _swapped(s: _State) -> dict[str, Any]:
-    return {
-        "theta": row_means(s.tables.doc_topic, s.beta.mean()),
-        "phi": row_means(s.tables.topic_word, s.alpha.mean()),
-    }
+    theta = row_means(s.tables.doc_topic, s.beta.mean())
+    return {"theta": theta, "phi": row_means(s.tables.topic_word, s.alpha.mean())}
 
 
+@_mutant("estimates", "theta-from-words", "theta were estimated from the words alone")
 def _theta_from_words(s: _State) -> dict[str, Any]:
     return {"theta": row_means(s.doc_words, s.alpha)}
 
 
+@_mutant("estimates", "theta-unsmoothed", "theta were estimated without its prior")
 def _theta_unsmoothed(s: _State) -> dict[str, Any]:
     return {"theta": s.tables.doc_topic / np.maximum(s.tables.doc_topic.sum(axis=1, keepdims=True), 1)}
-
-
-FORMULA_MUTANTS = tuple(
-    Variant(name, description, partial(_answer, f"jtm.{task}", change))
-    for task, name, description, change in (
-        ("log_joint", "joint-k-beta", "the log joint had K*beta, not V*beta, in the gamma function", _k_beta),
-        (
-            "log_joint",
-            "joint-constant-once",
-            "log G(V*beta) were added once instead of K times",
-            _constant_once,
-        ),
-        ("log_joint", "joint-factored", "p(Z, Y) were p(Z) p(Y), though they share theta", _factored),
-        ("log_joint", "joint-without-z", "the log joint left out p(Z, Y)", _without_documents),
-        (
-            "update_priors",
-            "update-recurrence",
-            "the digamma recurrence were wrong for short documents of differing lengths",
-            _short_documents,
-        ),
-        (
-            "update_priors",
-            "update-k-dropped",
-            "the update of alpha lacked the factor K in its denominator",
-            _k_dropped,
-        ),
-        ("update_priors", "update-old-and-new", "the update of alpha mixed old and new values", _old_and_new),
-        ("update_priors", "update-without-tags", "the update of alpha left out the tags", _alpha_from_words),
-        ("estimates", "estimates-swapped", "the estimates swapped alpha and beta", _swapped),
-        ("estimates", "theta-from-words", "theta were estimated from the words alone", _theta_from_words),
-        ("estimates", "theta-unsmoothed", "theta were estimated without its prior", _theta_unsmoothed),
-    )
-)

@@ -17,6 +17,9 @@ AFTER_DOCUMENT, AFTER_SWEEP, AFTER_OTHER_WORKER, NEVER = range(4)
 # Which terms take (N_dk + alpha) / (N_k + V beta) from a cache that no document resets.
 NO_CACHE, ALL_TERMS, SEEN_TYPES = range(3)
 
+#: The generator, the first topics, the burn-in, the number of draws and the thinning.
+type Schedule = tuple[np.random.Generator, NDArray[np.int32], int, int, int]
+
 
 class Sampler(NamedTuple):
     """Right as it stands. Tokens run document by document; stream 0 is the words and stream 1 the tags."""
@@ -66,10 +69,10 @@ class Sampler(NamedTuple):
         )
 
     def sample(self, request: Request) -> dict[str, Any]:
-        return self.reply(request, _run(self, *self.schedule(request)))
+        return self.reply(request, _run(self, self.schedule(request)))
 
-    def schedule(self, request: Request) -> tuple[np.random.Generator, NDArray[np.int32], int, int, int]:
-        """To sample or to advance: the generator, the start, the burn-in, the draws and the thinning."""
+    def schedule(self, request: Request) -> Schedule:
+        """To sample or to advance."""
         rng = np.random.default_rng(request["seed"])
         start = (rng.random(len(self.types)) * len(self.alpha)).astype(np.int32)
         if request["task"] == "jtm.sample":
@@ -84,9 +87,8 @@ class Sampler(NamedTuple):
 
 
 @jit(cache=True, error_model="numpy")
-def _run(
-    s: Sampler, rng: np.random.Generator, topics: NDArray[np.int32], burn_in: int, n_draws: int, thin: int
-) -> NDArray[np.int32]:
+def _run(s: Sampler, schedule: Schedule) -> NDArray[np.int32]:
+    rng, topics, burn_in, n_draws, thin = schedule
     n_tokens, n_topics, n_documents = len(s.types), len(s.alpha), s.documents[-1] + 1
     # The three tables, one below the other. `rows[i]` are token i's, and `counted[i]` its topic in each.
     first_type, first_total = 2 * n_documents, 2 * n_documents + len(s.type_prior)

@@ -26,6 +26,10 @@ def with_switches(switches: Switches, request: Request) -> dict[str, Any]:
     return sampler._replace(**(switches(sampler) if callable(switches) else switches)).sample(request)
 
 
+def switched(name: str, description: str, switches: Switches, **flags: bool) -> Variant:
+    return Variant(name, description, partial(with_switches, switches), **flags)
+
+
 def mis_scaled(prior: str, factor: float) -> str:
     return f"{prior} were too {'large' if factor > 1 else 'small'}"
 
@@ -48,6 +52,10 @@ def _left_in(tables: int) -> dict[str, Any]:
 
 def _stale(tables: int, refreshed: int = gibbs.AFTER_SWEEP) -> dict[str, Any]:
     return {"stale": tables, "refreshed": refreshed}
+
+
+def _stale_worker(s: Sampler, from_tokens: int = 0) -> dict[str, Any]:
+    return _stale(TYPES | TOTALS, gibbs.AFTER_OTHER_WORKER) if len(s.types) > from_tokens else {}
 
 
 def _totals(s: Sampler, n_word_types: int | None = None, n_tag_types: int | None = None) -> dict[str, Any]:
@@ -134,7 +142,7 @@ _STEP_MISTAKES: tuple[tuple[str, str, Switches], ...] = (
         _stale(ALL_TABLES, gibbs.AFTER_DOCUMENT),
     ),
     ("sweep-at-once", "a sweep's tokens were all drawn at once", _stale(ALL_TABLES)),
-    ("stale-worker", STALE_FOR_WORKER, _stale(TYPES | TOTALS, gibbs.AFTER_OTHER_WORKER)),
+    ("stale-worker", STALE_FOR_WORKER, _stale_worker),
     ("restored-under-old", "the counts were restored under the old topic", _stale(ALL_TABLES, gibbs.NEVER)),
     (
         "cache-not-reset",
@@ -158,7 +166,7 @@ _STEP_MISTAKES: tuple[tuple[str, str, Switches], ...] = (
 
 #: The mistakes that show on tiny corpora, and so can be recognised by running them there.
 STEP_MUTANTS = (
-    *(Variant(name, text, partial(with_switches, how)) for name, text, how in _STEP_MISTAKES),
+    *(switched(*mistake) for mistake in _STEP_MISTAKES),
     Variant(
         "estimates-as-draws", "theta, phi and psi were estimates from the counts, not draws", _with_estimates
     ),
@@ -176,30 +184,15 @@ PRIOR_MUTANTS = tuple(
 )
 
 SCALE_MUTANTS = (
-    Variant(
-        "long-documents-cut",
-        "only the start of a long document were redrawn",
-        partial(with_switches, _first_256_tokens),
-    ),
+    switched("long-documents-cut", "only the start of a long document were redrawn", _first_256_tokens),
     *(
-        Variant(
-            f"{name}-in-a-byte",
-            "a count overflowed its integer type",
-            partial(with_switches, {"in_a_byte": table}),
-        )
+        switched(f"{name}-in-a-byte", "a count overflowed its integer type", {"in_a_byte": table})
         for name, table in (("documents", DOCUMENTS), ("types", TYPES), ("totals", TOTALS))
     ),
-    Variant(
-        "stale-worker-at-scale",
-        STALE_FOR_WORKER,
-        partial(
-            with_switches,
-            lambda s: _stale(TYPES | TOTALS, gibbs.AFTER_OTHER_WORKER) if len(s.types) > 10_000 else {},
-        ),
-    ),
-    Variant(
+    switched("stale-worker-at-scale", STALE_FOR_WORKER, partial(_stale_worker, from_tokens=10_000)),
+    switched(
         "large-pool",
         "a sweep reused a fixed pool of uniform numbers",
-        partial(with_switches, {"pool_size": 2**17, "pool_refilled": True}),
+        {"pool_size": 2**17, "pool_refilled": True},
     ),
 )

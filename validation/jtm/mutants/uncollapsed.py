@@ -7,12 +7,15 @@ import numpy as np
 from kensan.fast.compiled.jit import jit
 from kensan.inputs.parameters import Array
 from kensan.reference.jtm.collapsed import Parameters
-from kensan.validation.jtm.mutants.gibbs import Sampler
+from kensan.validation.jtm.mutants.gibbs import Sampler, Schedule
 from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 
 #: In the logarithms of gamma variables, whose scale is near 1 on the checks' corpora.
 NUTS_STEP, NUTS_DEPTH = 0.25, 7
+
+#: Each entry's prior, each row's start, and by token and topic the places in theta and in phi or psi.
+type _Model = tuple[Array, ...]
 
 
 class _Layout:
@@ -24,9 +27,9 @@ class _Layout:
         n_topics, (beta, gamma) = len(s.alpha), np.split(s.type_prior, [s.n_word_types])
         self.shapes = [(problem.corpus.n_documents, n_topics), (n_topics, len(beta)), (n_topics, len(gamma))]
         self.ends = np.cumsum([rows * columns for rows, columns in self.shapes])
-        theta, phi, psi = self.split(np.arange(self.ends[-1]))
+        theta, phi, psi = self.split(np.arange(self.ends[-1])).values()
         priors = zip((s.alpha, beta, gamma), self.shapes, strict=True)
-        self.arrays = (
+        self.model = (
             np.concatenate([np.tile(prior, rows) for prior, (rows, _) in priors]),
             np.cumsum([0, *(columns for rows, columns in self.shapes for _ in range(rows))]),
             theta[s.documents],
@@ -34,25 +37,24 @@ class _Layout:
         )
         self.schedule = s.schedule(request)
 
-    def split(self, vectors: Array) -> list[Array]:
-        parts = np.split(vectors, self.ends[:-1], axis=-1)
-        return [
-            part.reshape(*vectors.shape[:-1], *shape) for part, shape in zip(parts, self.shapes, strict=True)
-        ]
+    def split(self, vectors: Array) -> dict[str, Array]:
+        parts = zip(Parameters._fields, np.split(vectors, self.ends[:-1], axis=-1), self.shapes, strict=True)
+        return {name: part.reshape(*vectors.shape[:-1], *shape) for name, part, shape in parts}
 
 
-def sample_gibbs(collapse_theta: bool, as_parameters: bool, request: Request) -> dict[str, Any]:
+def sample_gibbs(collapse_theta: bool, request: Request) -> dict[str, Any]:
     layout = _Layout(request)
-    topics, parameters = _gibbs(*layout.arrays, collapse_theta, as_parameters, *layout.schedule)
-    if as_parameters:
-        return dict(zip(Parameters._fields, layout.split(parameters), strict=True))
-    return layout.sampler.reply(request, topics)
+    return layout.sampler.reply(request, _gibbs(layout.model, layout.schedule, collapse_theta, False)[0])
+
+
+def sample_parameters(request: Request) -> dict[str, Any]:
+    layout = _Layout(request)
+    return layout.split(_gibbs(layout.model, layout.schedule, False, True)[1])
 
 
 def sample_nuts(request: Request) -> dict[str, Any]:
     layout = _Layout(request)
-    rng, _, *lengths = layout.schedule
-    return dict(zip(Parameters._fields, layout.split(_nuts(*layout.arrays, rng, *lengths)), strict=True))
+    return layout.split(_nuts(layout.model, layout.schedule))
 
 
 @jit(cache=True)
@@ -64,20 +66,9 @@ def _normalise(values: Array, rows: Array) -> None:
 
 
 @jit(cache=True)
-def _gibbs(
-    prior: Array,
-    rows: Array,
-    theta_at: Array,
-    phi_at: Array,
-    collapse_theta: bool,
-    keep_parameters: bool,
-    rng: np.random.Generator,
-    topics: Array,
-    burn_in: int,
-    n_draws: int,
-    thin: int,
-) -> tuple[Array, Array]:
+def _gibbs(model: _Model, schedule: Schedule, collapse_theta: bool, keep_values: bool) -> tuple[Array, Array]:
     """Draw the parameters given the assignments, then the assignments given the parameters."""
+    (prior, rows, theta_at, phi_at), (rng, topics, burn_in, n_draws, thin) = model, schedule
     n_tokens, n_topics = theta_at.shape
     shape = prior.copy()
     for i in range(n_tokens):
@@ -87,7 +78,7 @@ def _gibbs(
     values, cumulative = np.empty(len(prior)), np.empty(n_topics)
     theta = shape if collapse_theta else values
     kept_topics = np.empty((n_draws, n_tokens), np.int32)
-    kept_values = np.empty((n_draws, len(prior) * keep_parameters))
+    kept_values = np.empty((n_draws, len(prior) * keep_values))
     for sweep in range(-burn_in, n_draws * thin):
         for j in range(len(prior)):
             values[j] = max(rng.standard_gamma(shape[j]), 1e-150)
@@ -110,14 +101,9 @@ def _gibbs(
 
 
 @jit(cache=True, fastmath=True)
-def _log_density(
-    x: Array,
-    slope: Array,
-    values: Array,
-    model: tuple[Array, ...],
-) -> float:
+def _log_density(x: Array, slope: Array, values: Array, model: _Model, expected: Array) -> float:
     """Each row is exp(x) normalised, with exp(x) ~ Gamma(prior). Fills in `slope` and `values`."""
-    prior, rows, theta_at, phi_at, expected = model
+    prior, rows, theta_at, phi_at = model
     density = 0.0
     for j in range(len(x)):
         values[j] = np.exp(x[j])
@@ -150,27 +136,19 @@ def _turns(x: Array, momentum: Array, first: int, last: int) -> bool:
 
 
 @jit(cache=True)
-def _nuts(
-    prior: Array,
-    rows: Array,
-    theta_at: Array,
-    phi_at: Array,
-    rng: np.random.Generator,
-    burn_in: int,
-    n_draws: int,
-    thin: int,
-) -> Array:
+def _nuts(model: _Model, schedule: Schedule) -> Array:
     """Double a trajectory either way until it turns, then draw one of its points by density."""
-    size, start = len(prior), 2**NUTS_DEPTH
-    model = prior, rows, theta_at, phi_at, np.empty(size)
+    rng, _, burn_in, n_draws, thin = schedule
+    size, start = len(model[0]), 2**NUTS_DEPTH
     x, momentum = np.zeros((2 * start, size)), np.zeros((2 * start, size))
     slope, energy = np.zeros((2 * start, size)), np.zeros(2 * start)
-    draws, chosen = np.empty((n_draws, size)), start
+    draws, chosen, counts = np.empty((n_draws, size)), start, np.empty(size)
     for sweep in range(-burn_in, n_draws * thin + 1):
         values = draws[min(max(sweep - 1, 0) // thin, n_draws - 1)]
         for j in range(size):
             x[start, j], momentum[start, j] = x[chosen, j], rng.standard_normal()
-        energy[start] = (momentum[start] ** 2).sum() / 2 - _log_density(x[start], slope[start], values, model)
+        density = _log_density(x[start], slope[start], values, model, counts)
+        energy[start] = (momentum[start] ** 2).sum() / 2 - density
         scratch, first, last, valid = np.empty(size), start, start, True
         for depth in range(NUTS_DEPTH):
             way = 1 if rng.random() < 0.5 else -1
@@ -180,7 +158,7 @@ def _nuts(
                 for j in range(size):
                     momentum[at, j] = momentum[at - way, j] + step / 2 * slope[at - way, j]
                     x[at, j] = x[at - way, j] + step * momentum[at, j]
-                energy[at] = -_log_density(x[at], slope[at], scratch, model)
+                energy[at] = -_log_density(x[at], slope[at], scratch, model, counts)
                 for j in range(size):
                     momentum[at, j] += step / 2 * slope[at, j]
                     energy[at] += momentum[at, j] ** 2 / 2
