@@ -15,7 +15,6 @@ import numpy as np
 from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.gibbs.chain import Chain, Draws
 from kensan.fast.jtm.priors.fixed_point import Evidence, update_prior
-from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
 from kensan.fast.jtm.settings import Settings, stream_key
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.priors import PRIOR_NAMES, Priors
@@ -45,20 +44,14 @@ class Snapshot:
             draw = partial(rng.integers, n_topics, dtype=np.uint16)
             return draw(size=len(corpus.words)), draw(size=len(corpus.tags))
 
-        return cls(
-            0, priors, tuple(map(random_topics, range(settings.chains))), empty_draws(corpus, settings, 0)
-        )
+        assignments = tuple(map(random_topics, range(settings.chains)))
+        return cls(0, priors, assignments, empty_draws(corpus, settings, 0))
 
 
 def empty_draws(corpus: Corpus, settings: Settings, sweeps: int) -> Draws:
     """Room for what so many sweeps record."""
     shape = settings.chains, len(settings.kept(range(sweeps)))
-    words, tags = (len(tokens) * settings.keep_assignments for tokens in (corpus.words, corpus.tags))
-    return Draws(
-        np.empty((*shape, len(TRACE_NAMES))),
-        np.empty((*shape, words), np.uint16),
-        np.empty((*shape, tags), np.uint16),
-    )
+    return Draws.empty(shape, (corpus.words, corpus.tags), settings.keep_assignments)
 
 
 class _Outcome(NamedTuple):
@@ -114,9 +107,8 @@ def _match_by_size(outcomes: list[_Outcome], n_topics: int) -> None:
 
     def by_size(outcome: _Outcome) -> Any:
         counts = outcome.evidence[0]
-        return np.argsort(
-            np.bincount(counts.components, counts.counts * counts.times, n_topics), kind="stable"
-        )
+        sizes = np.bincount(counts.components, counts.counts * counts.times, n_topics)
+        return np.argsort(sizes, kind="stable")
 
     for number, outcome in enumerate(outcomes[1:], start=1):
         labels = np.empty(n_topics, np.uint16)
@@ -150,8 +142,8 @@ def run_stages(
     longest_stage: float,
 ) -> Iterator[Snapshot]:
     """Yield the fit after each stage. Where stages end has no effect on the draws."""
-    draws, n_kept = empty_draws(corpus, settings, settings.sweeps), snapshot.draws.traces.shape[1]
-    rooms: list[Any] = list(draws)
+    rooms: list[Any] = list(empty_draws(corpus, settings, settings.sweeps))
+    n_kept = snapshot.draws.traces.shape[1]
     for room, recorded in zip(rooms, snapshot.draws, strict=True):
         room[:, :n_kept] = recorded
     seconds = min(longest_stage, LOCAL_STAGE_SECONDS if executor is None else EXECUTOR_STAGE_SECONDS)
@@ -167,25 +159,21 @@ def run_stages(
             update = start - start % LEARNING_INTERVAL + LEARNING_INTERVAL
             update_due = bool(learned) and update <= settings.burn_in
             stop = min(start + length, update if update_due else settings.sweeps)
-            stage = _Stage(
-                corpus, n_topics, settings, snapshot.priors, range(start, stop), update_due and stop == update
-            )
+            learning = update_due and stop == update
+            stage = _Stage(corpus, n_topics, settings, snapshot.priors, range(start, stop), learning)
             began = time.perf_counter()
             task = partial(stage, live=live) if executor is None else stage
             outcomes = list(run_all(task, range(settings.chains), snapshot.assignments))
             length = max(1, int(seconds * len(stage.sweeps) / max(time.perf_counter() - began, 1e-6)))
 
-            if stage.learning and "alpha" in learned and np.ndim(stage.priors.alpha) and settings.chains > 1:
+            if learning and "alpha" in learned and np.ndim(stage.priors.alpha) and settings.chains > 1:
                 _match_by_size(outcomes, n_topics)
                 live.clear()
             new = slice(n_kept, n_kept := n_kept + len(settings.kept(stage.sweeps)))
             for number, outcome in enumerate(outcomes):
                 for room, recorded in zip(rooms, outcome.draws, strict=True):
                     room[number, new] = recorded
-            snapshot = Snapshot(
-                stop,
-                _learn(stage, learned, outcomes) if stage.learning else stage.priors,
-                tuple(outcome.assignments for outcome in outcomes),
-                Draws(*(room[:, :n_kept] for room in rooms)),
-            )
+            priors = _learn(stage, learned, outcomes) if learning else stage.priors
+            assignments = tuple(outcome.assignments for outcome in outcomes)
+            snapshot = Snapshot(stop, priors, assignments, Draws(*(room[:, :n_kept] for room in rooms)))
             yield snapshot

@@ -15,21 +15,15 @@ import numpy as np
 from kensan.fast.jtm import convergence, saving, summaries
 from kensan.fast.jtm.driver import Snapshot, progress_bar, run_stages
 from kensan.fast.jtm.gibbs.blocks import Topics
+from kensan.fast.jtm.gibbs.chain import Draws
 from kensan.fast.jtm.new_documents import inference
 from kensan.fast.jtm.new_documents.held_out import HeldOut, complete
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
-from kensan.fast.jtm.settings import (
-    MAX_SWEEPS,
-    MAX_TOPICS,
-    Settings,
-    check_prior_range,
-    check_problem,
-    choose_kernel,
-)
+from kensan.fast.jtm.settings import Settings, check_prior_range, check_problem, choose_kernel, in_range
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens, as_corpus
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import Array, whole_number
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import PRIOR_NAMES, Priors, as_concentration
 
 if TYPE_CHECKING:
@@ -54,7 +48,7 @@ class JointTopicModel:
     gamma: Any = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "n_topics", whole_number("n_topics", self.n_topics, 1, MAX_TOPICS))
+        object.__setattr__(self, "n_topics", in_range("n_topics", self.n_topics))
         for name in PRIOR_NAMES:
             prior = getattr(self, name)
             if isinstance(prior, str):
@@ -117,7 +111,7 @@ class JointTopicModel:
             raise InputError("The corpus has no documents.")
         settings = Settings(
             sweeps=sweeps,
-            burn_in=whole_number("sweeps", sweeps, 1, MAX_SWEEPS) // 2 if burn_in is None else burn_in,
+            burn_in=in_range("sweeps", sweeps) // 2 if burn_in is None else burn_in,
             thin=thin,
             chains=chains,
             threads=threads,
@@ -159,9 +153,8 @@ class TopicFit:
     @cached_property
     def states(self) -> tuple[State, ...]:
         """Each chain's last state."""
-        return tuple(
-            State(self.corpus, self.model.n_topics, self.priors, *z) for z in self.snapshot.assignments
-        )
+        problem = self.corpus, self.model.n_topics, self.priors
+        return tuple(State(*problem, *topics) for topics in self.snapshot.assignments)
 
     @cached_property
     def state(self) -> State:
@@ -195,18 +188,17 @@ class TopicFit:
     @property
     def word_topic_draws(self) -> Topics:
         """Chains x draws x words."""
-        self._require_assignments()
-        return self.snapshot.draws.word_topics
+        return self._kept_draws().word_topics
 
     @property
     def tag_topic_draws(self) -> Topics:
         """Chains x draws x tags."""
-        self._require_assignments()
-        return self.snapshot.draws.tag_topics
+        return self._kept_draws().tag_topics
 
-    def _require_assignments(self) -> None:
+    def _kept_draws(self) -> Draws:
         if not self.settings.keep_assignments:
             raise InputError("The assignments were not kept: fit with keep_assignments=True.")
+        return self.snapshot.draws
 
     def to_datatree(self) -> "xr.DataTree":
         """The draws in ArviZ's layout, for which ArviZ gives the R-hat of :meth:`diagnostics`.
@@ -216,17 +208,13 @@ class TopicFit:
         """
         import xarray as xr
 
-        axes, (chains, n_draws, _) = ("chain", "draw"), self.snapshot.draws.traces.shape
+        axes, kept = ("chain", "draw"), self.snapshot.draws
         traces = {name: (axes, convergence.with_ties_restored(trace)) for name, trace in self.traces.items()}
-        coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(n_draws)}
-        for side, draws in (
-            ("word", self.snapshot.draws.word_topics),
-            ("tag", self.snapshot.draws.tag_topics),
-        ):
+        coordinates: dict[str, Any] = dict(zip(axes, map(np.arange, kept.traces.shape[:2]), strict=True))
+        for side, draws in (("word", kept.word_topics), ("tag", kept.tag_topics)):
             if draws.shape[2]:
                 coordinates[f"{side}_topics"] = (*axes, side), draws
-        posterior = xr.Dataset(traces, coordinates)
-        return xr.DataTree.from_dict({"posterior": posterior})
+        return xr.DataTree.from_dict({"posterior": xr.Dataset(traces, coordinates)})
 
     def diagnostics(self) -> "pd.DataFrame":
         """R-hat and the bulk and tail ESS of each trace. A single chain's halves stand in for two chains."""
@@ -302,11 +290,9 @@ class TopicFit:
             raise InputError(f"checkpoint_seconds must be 0 or more, not {checkpoint_seconds!r}.")
         settings.check_storage(self.corpus)
         interval = math.inf if checkpoint is None else checkpoint_seconds
-        fit, saved = replace(self, settings=settings), time.monotonic()
+        fit, model, saved = replace(self, settings=settings), self.model, time.monotonic()
         tokens = Corpus(fit.corpus.words, fit.corpus.tags)  # workers have no use for a file's text
-        stages = run_stages(
-            tokens, fit.model.n_topics, fit.model.learned, settings, fit.snapshot, executor, interval
-        )
+        stages = run_stages(tokens, model.n_topics, model.learned, settings, fit.snapshot, executor, interval)
         del self  # else the first assignments would stay in memory to the end
         try:
             with progress_bar(progress, fit.sweeps_done, settings.sweeps) as show:

@@ -9,7 +9,7 @@ import numpy as np
 from kensan.fast.jtm.driver import Snapshot
 from kensan.fast.jtm.gibbs.chain import Draws
 from kensan.fast.jtm.priors.log_joint import TRACE_NAMES
-from kensan.fast.jtm.settings import MAX_TOPICS, Settings, check_problem
+from kensan.fast.jtm.settings import Settings, check_problem, in_range
 from kensan.fast.jtm.state import as_topics
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
@@ -50,7 +50,7 @@ def restore(corpus: Corpus, values: Mapping[str, Any]) -> tuple[dict[str, Any], 
         return as_topics(name, value.ravel(), value.size, n_topics).reshape(shape)
 
     settings = Settings(**{field.name: array(field.name, ()).item() for field in fields(Settings)})
-    n_topics = whole_number("n_topics", array("n_topics", ()).item(), 1, MAX_TOPICS)
+    n_topics = in_range("n_topics", array("n_topics", ()).item())
     sweeps_done = whole_number("sweeps_done", array("sweeps_done", ()).item(), 0, settings.sweeps)
     priors = Priors(*map(array, PRIOR_NAMES))
     check_problem(corpus, n_topics, priors)

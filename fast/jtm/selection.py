@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kensan.fast.jtm.model import JointTopicModel
-from kensan.fast.jtm.settings import checked_seed
+from kensan.fast.jtm.settings import in_range
 from kensan.inputs.corpus import Corpus, as_corpus
 from kensan.inputs.errors import InputError
 from kensan.inputs.priors import PRIOR_NAMES
@@ -35,22 +35,18 @@ def compare_n_topics(
         raise InputError(f"n_topics must be a list of the numbers of topics to compare, not {n_topics!r}.")
     priors = {name: options.pop(name, None) for name in PRIOR_NAMES}
     models = [JointTopicModel(number, **priors) for number in n_topics]
-    order = np.random.default_rng(checked_seed(seed)).permutation(corpus.n_documents)
+    order = np.random.default_rng(in_range("seed", seed)).permutation(corpus.n_documents)
     test, train = (corpus.select(np.sort(part)) for part in np.split(order, [len(order) // _HELD_OUT_EVERY]))
-    rows = {}
+    rows: dict[int, dict[str, float]] = {}
     for model in models:
         fit = model.fit(train, seed=seed, **options)
         if not fit.finished:
             break
+        row = rows[model.n_topics] = {}
         scores = fit.held_out(test, seed=seed)
-        rows[model.n_topics] = {
-            f"{side}_{column}": value
-            for side, score in (("word", scores.words), ("tag", scores.tags))
-            for column, value in (
-                ("log_likelihood", score.per_token),
-                ("standard_error", score.standard_error),
-                ("perplexity", score.perplexity),
-            )
-            if score.n_tokens
-        }
+        for side, score in (("word", scores.words), ("tag", scores.tags)):
+            if score.n_tokens:
+                row[f"{side}_log_likelihood"] = score.per_token
+                row[f"{side}_standard_error"] = score.standard_error
+                row[f"{side}_perplexity"] = score.perplexity
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("n_topics")

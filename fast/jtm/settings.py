@@ -10,15 +10,20 @@ from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import whole_number
 from kensan.inputs.priors import PRIOR_NAMES, Concentration, Priors
 
-MAX_TOPICS = 30_000
 #: The most entries in theta, phi or psi, and in the kept assignments of a fit.
 MAX_ENTRIES = 2**31
 MAX_DRAWS = 10**8
-MAX_SWEEPS = 10**9
-MAX_PARALLEL = 256
 MAX_SEED = 2**63 - 1
+#: The least and the most of each whole number that can be asked for.
+_RANGES = {"n_topics": (1, 30_000), "seed": (0, MAX_SEED), "burn_in": (0, 10**9)}
+_RANGES |= dict.fromkeys(["sweeps", "thin"], (1, 10**9))
+_RANGES |= dict.fromkeys(["chains", "threads", "blocks"], (1, 256))
 #: Where the sparse kernel overtakes the dense one, on news and abstracts.
 MAX_DENSE_TOPICS = 128
+
+
+def in_range(name: str, value: object) -> int:
+    return whole_number(name, value, *_RANGES[name])
 
 
 def choose_kernel(kernel: str, n_topics: int) -> str:
@@ -37,7 +42,7 @@ def check_prior_range(name: str, prior: Concentration) -> None:
 
 def check_problem(corpus: Corpus, n_topics: int, priors: Priors) -> None:
     as_corpus(corpus)
-    whole_number("n_topics", n_topics, 1, MAX_TOPICS)
+    in_range("n_topics", n_topics)
     priors.check_sizes(n_topics, corpus.words.n_types, corpus.tags.n_types)
     for name in PRIOR_NAMES:
         check_prior_range(name, getattr(priors, name))
@@ -45,10 +50,6 @@ def check_problem(corpus: Corpus, n_topics: int, priors: Priors) -> None:
     for what, size in zip(("documents", "word types", "tag types"), sizes, strict=True):
         if size * int(n_topics) > MAX_ENTRIES:
             raise InputError(f"{n_topics:,} topics x {size:,} {what} is past the limit of {MAX_ENTRIES:,}.")
-
-
-def checked_seed(seed: int) -> int:
-    return whole_number("seed", seed, 0, MAX_SEED)
 
 
 def stream_key(seed: int, chain: int = 0) -> np.uint64:
@@ -70,17 +71,9 @@ class Settings:
     keep_assignments: bool
 
     def __post_init__(self) -> None:
-        ranges = {
-            "sweeps": (1, MAX_SWEEPS),
-            "burn_in": (0, MAX_SWEEPS),
-            "thin": (1, MAX_SWEEPS),
-            "chains": (1, MAX_PARALLEL),
-            "threads": (1, MAX_PARALLEL),
-            "blocks": (1, MAX_PARALLEL),
-            "seed": (0, MAX_SEED),
-        }
-        for name, (least, most) in ranges.items():
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), least, most))
+        for name, value in vars(self).items():
+            if name in _RANGES:
+                object.__setattr__(self, name, in_range(name, value))
         object.__setattr__(self, "keep_assignments", bool(self.keep_assignments))
         if self.burn_in > self.sweeps:
             raise InputError(f"sweeps includes burn_in, so {self.sweeps} cannot be less than {self.burn_in}.")
@@ -96,8 +89,6 @@ class Settings:
         n_draws = self.chains * len(self.kept(range(self.sweeps)))
         if n_draws > MAX_DRAWS:
             raise InputError(f"{n_draws:,} kept draws is past the limit of {MAX_DRAWS:,}: raise thin.")
-        n_tokens = len(corpus.words) + len(corpus.tags)
-        if self.keep_assignments and n_draws * n_tokens > MAX_ENTRIES:
-            raise InputError(
-                f"{n_draws * n_tokens:,} kept assignments is past the limit of {MAX_ENTRIES:,}: raise thin."
-            )
+        n_kept = n_draws * (len(corpus.words) + len(corpus.tags))
+        if self.keep_assignments and n_kept > MAX_ENTRIES:
+            raise InputError(f"{n_kept:,} kept assignments is past the limit of {MAX_ENTRIES:,}: raise thin.")

@@ -13,17 +13,10 @@ from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.gibbs.chain import Chain
 from kensan.fast.jtm.gibbs.dense import count_by_document, count_by_type
 from kensan.fast.jtm.priors.fixed_point import update_prior
-from kensan.fast.jtm.settings import (
-    MAX_PARALLEL,
-    MAX_SEED,
-    check_problem,
-    checked_seed,
-    choose_kernel,
-    stream_key,
-)
+from kensan.fast.jtm.settings import MAX_SEED, check_problem, choose_kernel, in_range, stream_key
 from kensan.inputs.corpus import Corpus, Tokens, as_indices
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import Array, whole_number
+from kensan.inputs.parameters import Array
 from kensan.inputs.priors import Concentration, Priors
 
 
@@ -142,16 +135,14 @@ class State:
         Without a `seed` the random numbers are fresh. The state that results remembers its seed, and if it is
         given the same one it goes on to the next numbers. Either way, sweeps in a loop make a valid chain.
         """
-        seed = secrets.randbelow(MAX_SEED) if seed is None else checked_seed(seed)
+        seed = secrets.randbelow(MAX_SEED) if seed is None else in_range("seed", seed)
         key, sweep = stream_key(seed), self._sweeps_done if seed == self._seed else 0
-        chain = self._chain(kernel, whole_number("blocks", blocks, 1, MAX_PARALLEL))
+        chain = self._chain(kernel, in_range("blocks", blocks))
         words, tags = (side._replace(turns=np.empty_like(side.ids)) for side in chain.sides)
         chain.sides = words, tags
         rounds = tuple(_recorded_round(chain, key, sweep, number) for number in range(2 * chain.n_blocks))
-        word_topics, tag_topics = chain.assignments()
-        after = replace(
-            self, word_topics=word_topics, tag_topics=tag_topics, _seed=seed, _sweeps_done=sweep + 1
-        )
+        z, y = chain.assignments()
+        after = replace(self, word_topics=z, tag_topics=y, _seed=seed, _sweeps_done=sweep + 1)
         return Sweep(after, tuple(played for played in rounds if len(played.order)))
 
     def _chain(self, kernel: str, blocks: int = 1) -> Chain:
@@ -176,6 +167,5 @@ def _recorded_round(chain: Chain, key: np.uint64, sweep: int, number: int) -> Ro
     order = visited[np.lexsort((side.turns[visited], groups))]
     if layout.order is not None:
         order = layout.order[order].astype(np.int64)
-    return Round(
-        "tags" if index else "words", order, side.masses.T.copy(), layout.type_blocks.astype(np.int64)
-    )
+    type_blocks = layout.type_blocks.astype(np.int64)
+    return Round("tags" if index else "words", order, side.masses.T.copy(), type_blocks)

@@ -1,5 +1,6 @@
 """One Markov chain's working tables, and the Python side of running it."""
 
+from collections.abc import Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -26,6 +27,12 @@ class Draws(NamedTuple):
     traces: Array
     word_topics: Topics
     tag_topics: Topics
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...], sides: Iterable[Any], keep_assignments: bool) -> "Draws":
+        """Room for so many draws. The `sides` hold the ``ids`` of the words and of the tags."""
+        words, tags = (np.empty((*shape, len(side.ids) * keep_assignments), np.uint16) for side in sides)
+        return cls(np.empty((*shape, len(TRACE_NAMES))), words, tags)
 
 
 class Chain:
@@ -55,29 +62,19 @@ class Chain:
         self.sides = words, tags
         alpha = np.array(priors.alpha, ndmin=1)
         of_documents = new_histogram(alpha, np.full(n_topics, self.lengths.max(initial=0)))
+        of_lengths = new_histogram(np.zeros(1), self.lengths)
         of_words = new_histogram(words.prior, self.layouts[0].frequencies)
         of_tags = new_histogram(tags.prior, self.layouts[1].frequencies)
-        self.histograms = Histograms(
-            of_documents, new_histogram(np.zeros(1), self.lengths), (of_words, of_tags)
-        )
+        self.histograms = Histograms(of_documents, of_lengths, (of_words, of_tags))
         self.set_priors(priors)
 
     def _new_side(self, layout: Layout, topics: Topics, table: Any, prior: Any) -> Side:
         totals = np.zeros((self.n_blocks, self.n_topics), np.int32)
-        dense.count_by_type(
-            layout.ids, read_only(topics), layout.type_blocks * np.int64(self.n_topics), totals
-        )
-        return Side(
-            layout.ids,
-            topics,
-            layout.bounds,
-            table,
-            prior=np.array(prior, ndmin=1),
-            block_priors=np.zeros(self.n_blocks),
-            totals=totals,
-            masses=np.ones(totals.shape),
-            turns=np.zeros(0, np.int32),
-        )
+        starts = layout.type_blocks * np.int64(self.n_topics)
+        dense.count_by_type(layout.ids, read_only(topics), starts, totals)
+        prior, block_priors = np.array(prior, ndmin=1), np.zeros(self.n_blocks)
+        masses, turns = np.ones(totals.shape), np.zeros(0, np.int32)
+        return Side(layout.ids, topics, layout.bounds, table, prior, block_priors, totals, masses, turns)
 
     def set_priors(self, priors: Priors) -> None:
         """Each prior must keep its form, a number or a vector."""
@@ -112,8 +109,7 @@ class Chain:
 
     def run(self, key: np.uint64, sweeps: range, kept: range, keep_assignments: bool) -> Draws:
         """Run the sweeps with these numbers, and record those that are in `kept`."""
-        traces = np.empty((len(kept), len(TRACE_NAMES)))
-        words, tags = (np.empty((len(kept), len(s.ids) * keep_assignments), np.uint16) for s in self.sides)
+        traces, words, tags = Draws.empty((len(kept),), self.sides, keep_assignments)
         if len(self.workspaces) == 1:
             schedule = (sweeps.start, sweeps.stop), (kept.start, kept.step)
             work = self.workspaces[0]

@@ -23,16 +23,20 @@ def count_by_type(ids: NDArray[np.int32], topics: Topics, starts: Any, counts: A
         at(counts, at(starts, 0)[ids[position]])[topics[position]] += 1
 
 
+@inlined
+def count_topics(counts: Any, topics: Topics, offsets: NDArray[np.int64], document: int) -> None:
+    for position in range(at(offsets, 0)[document], at(offsets, 1)[document]):
+        counts[at(topics, 0)[position]] += 1
+
+
 @compiled
 def count_by_document(offsets: NDArray[np.int64], topics: Topics, counts: Any) -> None:
     for document in range(len(offsets) - 1):
-        row = at(counts, document * counts.shape[1])
-        for position in range(offsets[document], offsets[document + 1]):
-            row[at(topics, 0)[position]] += 1
+        count_topics(at(counts, document * counts.shape[1]), topics, offsets, document)
 
 
 @inlined
-def _scales(work: Workspace, start: int) -> Any:
+def scales_at(work: Workspace, start: int) -> Any:
     return load(work.scales, start), load(work.scaled_alpha, start)
 
 
@@ -41,9 +45,7 @@ def _factors(table: Any, work: Workspace, lane: int, start: int, scales: Any) ->
     """The document's and the type's factors of 16 weights."""
     wave = work.wave
     prefetch(at(table.type_topic, start), wave.next_rows[lane])  # spread out: in a burst, many are dropped
-    in_document = multiply_add(
-        load(at(table.doc_topic, start), wave.document_rows[lane]), scales[0], scales[1]
-    )
+    in_document = multiply_add(load(at(table.doc_topic, start), wave.document_rows[lane]), *scales)
     return in_document, load(at(table.type_topic, start), wave.type_rows[lane]) + wave.priors[lane]
 
 
@@ -75,12 +77,12 @@ class DenseTable(NamedTuple):
         n_rows, zeros, totals = len(work.alpha) >> 4, filled(np.float32, 0), at(work.running_totals, 0)
         if n_rows <= _MAX_PLAIN_ROWS:
             # Row by row through all lanes, idle or not: this unrolls into straight code.
-            scales = _scales(work, 0)
+            scales = scales_at(work, 0)
             for lane in range(WIDTH):
                 in_document, in_type = _factors(table, work, lane, 0, scales)
                 store(totals, lane * WIDTH, in_document * in_type)
             for start in range(WIDTH, len(work.alpha), WIDTH):
-                scales = _scales(work, start)
+                scales = scales_at(work, start)
                 for lane in range(WIDTH):
                     in_document, in_type = _factors(table, work, lane, start, scales)
                     total = multiply_add(in_document, in_type, load(totals, lane * WIDTH))
@@ -91,7 +93,7 @@ class DenseTable(NamedTuple):
                 lane, total, carry = first_lane(lanes), zeros, zeros
                 lanes &= lanes - 1
                 for start in range(0, len(work.alpha), WIDTH):
-                    in_document, in_type = _factors(table, work, lane, start, _scales(work, start))
+                    in_document, in_type = _factors(table, work, lane, start, scales_at(work, start))
                     total, carry = add_compensated(total, carry, in_document * in_type)
                     store(totals, (start + lane) * WIDTH, total)
             totals = at(totals, (n_rows - 1) * ROW_STRIDE)

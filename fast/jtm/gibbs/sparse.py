@@ -18,6 +18,7 @@ from kensan.fast.compiled.jit import compiled, inlined
 from kensan.fast.compiled.memory import aligned_zeros, at, load, look_up, padded, prefetch, store
 from kensan.fast.compiled.vectors import WIDTH, cumulative_sum, filled, first_lane, last, multiply_add, where
 from kensan.fast.jtm.gibbs.blocks import Layout, Topics
+from kensan.fast.jtm.gibbs.dense import count_topics, scales_at
 from kensan.fast.jtm.gibbs.workspace import Workspace, new_workspace
 from kensan.fast.jtm.priors.histograms import Histogram, times_of
 
@@ -61,12 +62,6 @@ def _search_factors(work: Workspace, lane: int, target: float) -> int:
 
 
 @inlined
-def _count_topics(counts: Any, topics: Topics, offsets: NDArray[np.int64], document: int) -> None:
-    for position in range(at(offsets, 0)[document], at(offsets, 1)[document]):
-        counts[at(topics, 0)[position]] += 1
-
-
-@inlined
 def _drain_topics(counts: Any, topics: Any, offsets: Any, document: int, histogram: Histogram) -> None:
     for position in range(at(offsets, 0)[document], at(offsets, 1)[document]):
         topic = at(topics, 0)[position]
@@ -96,13 +91,11 @@ class SparseTable(NamedTuple):
         counts, factors = at(work.lane_counts, row), at(work.lane_factors, row)
         for start in range(0, width, WIDTH):
             store(counts, start, 0)
-        _count_topics(counts, table.word_topics, table.word_offsets, document)
-        _count_topics(counts, table.tag_topics, table.tag_offsets, document)
+        count_topics(counts, table.word_topics, table.word_offsets, document)
+        count_topics(counts, table.tag_topics, table.tag_offsets, document)
         total = filled(np.float32, 0)
         for start in range(0, width, WIDTH):
-            vector = multiply_add(
-                load(counts, start), load(work.scales, start), load(work.scaled_alpha, start)
-            )
+            vector = multiply_add(load(counts, start), *scales_at(work, start))
             store(factors, start, vector)
             total = total + vector
         work.wave.factor_sums[lane] = last(cumulative_sum(total)) * (_ROUND_UP + width * 2.0**-27)
@@ -145,9 +138,8 @@ class SparseTable(NamedTuple):
             wave.old_slots[lane] = old_slot
 
         priors, n_rows = load(wave.priors, 0), where(lanes, (load(wave.lengths, 0) + (WIDTH - 1)) >> 4, 0)
-        columns, rests, beyond = choose_columns(
-            at(wave.column_totals, 0), uniforms, priors * load(wave.factor_sums, 0)
-        )
+        smoothing = priors * load(wave.factor_sums, 0)
+        columns, rests, beyond = choose_columns(at(wave.column_totals, 0), uniforms, smoothing)
         store(wave.new_slots, 0, choose_rows(work.running_totals, n_rows, columns, rests))
         store(wave.beyond, 0, beyond / priors)
         for lane in range(WIDTH):
@@ -194,8 +186,8 @@ class SparseTable(NamedTuple):
         for start in range(0, len(work.alpha), WIDTH):
             store(counts, start, 0)
         for document in range(len(table.word_offsets) - 1):
-            _count_topics(counts, table.word_topics, table.word_offsets, document)
-            _count_topics(counts, table.tag_topics, table.tag_offsets, document)
+            count_topics(counts, table.word_topics, table.word_offsets, document)
+            count_topics(counts, table.tag_topics, table.tag_offsets, document)
             _drain_topics(counts, table.word_topics, table.word_offsets, document, histogram)
             _drain_topics(counts, table.tag_topics, table.tag_offsets, document, histogram)
 
@@ -228,7 +220,7 @@ def _fill_lists(
 
 def new_tables(n_topics: int, layouts: list[Layout], topics: list[Topics]) -> list[SparseTable]:
     """The tables for words and for tags."""
-    tables = []
+    tables, documents = [], (topics[0], layouts[0].offsets, topics[1], layouts[1].offsets)
     for layout, assigned in zip(layouts, topics, strict=True):
         # One slot for the end mark, and one for a new topic that is listed before the old one is dropped.
         capacities = padded(np.minimum(layout.frequencies, n_topics) + 2)
@@ -238,9 +230,7 @@ def new_tables(n_topics: int, layouts: list[Layout], topics: list[Topics]) -> li
         listed[:] = n_topics
         ends = np.zeros(n_topics + 1, np.int64)
         _fill_lists(layout.ids, assigned, ends, np.empty_like(layout.ids), rows, listed, counts)
-        tables.append(
-            SparseTable(rows, listed, counts, topics[0], layouts[0].offsets, topics[1], layouts[1].offsets)
-        )
+        tables.append(SparseTable(rows, listed, counts, *documents))
     return tables
 
 

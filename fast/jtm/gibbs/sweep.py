@@ -8,7 +8,6 @@ no count, so the cells of a round may run in any order, or all at once. P = 1 is
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.compiled import streams
 from kensan.fast.compiled.jit import compiled, inlined
@@ -17,6 +16,7 @@ from kensan.fast.jtm.gibbs.blocks import Topics
 from kensan.fast.jtm.gibbs.step import Side, sweep_cell, tally_documents, tally_types
 from kensan.fast.jtm.gibbs.workspace import Workspace
 from kensan.fast.jtm.priors.log_joint import Histograms, measure
+from kensan.inputs.parameters import Array
 
 
 @compiled
@@ -62,9 +62,7 @@ def fill_histograms(sides: tuple[Side, Side], work: Workspace, histograms: Histo
 
 
 @compiled
-def trace(
-    sides: tuple[Side, Side], work: Workspace, histograms: Histograms, out: NDArray[np.float64]
-) -> None:
+def trace(sides: tuple[Side, Side], work: Workspace, histograms: Histograms, out: Array) -> None:
     words, tags = sides
     fill_histograms(sides, work, histograms)
     measure((words.totals, tags.totals), (words.block_priors, tags.block_priors), histograms, out)
@@ -80,12 +78,12 @@ def _copy(source: Topics, draws: Topics, draw: int) -> None:
 def run_sweeps(
     sides: tuple[Side, Side],
     work: Workspace,
-    groups: NDArray[np.int64],
+    groups: Array,
     histograms: Histograms,
     key: np.uint64,
     sweeps: tuple[int, int],
     kept: tuple[int, int],
-    traces: NDArray[np.float64],
+    traces: Array,
     draws: tuple[Topics, Topics],
 ) -> None:
     """Run ``range(*sweeps)`` on one thread. `kept` is the first sweep to record, and the step to the next."""

@@ -10,35 +10,17 @@ from kensan.fast.compiled.streams import STREAM_SIZE
 from kensan.fast.compiled.vectors import WIDTH
 
 #: A value for each lane, and so for each token of a wave. As one record they need only one register.
-WAVE = np.dtype(
-    [
-        (name, dtype, WIDTH)
-        for name, dtype in (
-            # The lane's next token, its type, and the end of the lane's document.
-            ("cursors", np.int32),
-            ("next_types", np.int32),
-            ("ends", np.int32),
-            # The token in hand.
-            ("positions", np.int32),
-            ("types", np.int32),
-            ("priors", np.float32),
-            ("olds", np.int32),
-            ("proposals", np.int32),
-            ("odds", np.float32),
-            # Where the table keeps the counts of the token's document and type.
-            ("document_rows", np.int64),
-            ("type_rows", np.int64),
-            ("next_rows", np.int64),
-            # For the sparse table.
-            ("lengths", np.int32),
-            ("old_slots", np.int32),
-            ("new_slots", np.int32),
-            ("factor_sums", np.float32),
-            ("beyond", np.float32),
-        )
-    ]
-    + [("column_totals", np.float32, WIDTH * WIDTH)]
+_FIELDS = (
+    # The lane's next token, its type, and the end of the lane's document.
+    {"cursors": "i4", "next_types": "i4", "ends": "i4"}
+    # The token in hand.
+    | {"positions": "i4", "types": "i4", "priors": "f4", "olds": "i4", "proposals": "i4", "odds": "f4"}
+    # Where the table keeps the counts of the token's document and type.
+    | {"document_rows": "i8", "type_rows": "i8", "next_rows": "i8"}
+    # For the sparse table.
+    | {"lengths": "i4", "old_slots": "i4", "new_slots": "i4", "factor_sums": "f4", "beyond": "f4"}
 )
+WAVE = np.dtype([(name, kind, WIDTH) for name, kind in _FIELDS.items()] + [("column_totals", "f4", WIDTH**2)])
 
 
 class Workspace(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kensan.fast.jtm.new_documents.inference import infer
-from kensan.fast.jtm.settings import checked_seed
+from kensan.fast.jtm.settings import in_range
 from kensan.fast.jtm.state import State
 from kensan.inputs.corpus import Corpus, Tokens
 from kensan.inputs.errors import InputError
@@ -59,7 +59,7 @@ def complete(state: State, corpus: Corpus, given: Corpus | None, sweeps: int, se
     held = whole = state.corpus.align(corpus)
     if given is None:
         # At random, since a corpus made from counts has its tokens sorted by type.
-        rng = np.random.default_rng(checked_seed(seed))
+        rng = np.random.default_rng(in_range("seed", seed))
         words, tags = (rng.integers(2, size=len(tokens), dtype=bool) for tokens in (whole.words, whole.tags))
         given = Corpus(whole.words.keep(words), whole.tags.keep(tags))
         held = Corpus(whole.words.keep(~words), whole.tags.keep(~tags))

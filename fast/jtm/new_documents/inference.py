@@ -18,12 +18,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from kensan.fast.compiled.vectors import WIDTH
 from kensan.fast.jtm.new_documents.sampler import Documents, TopicLists, new_lanes, sample_group
-from kensan.fast.jtm.settings import MAX_SWEEPS, check_problem, checked_seed, stream_key
+from kensan.fast.jtm.settings import check_problem, in_range, stream_key
 from kensan.fast.jtm.state import State, posterior_mean, select_rows
 from kensan.fast.jtm.summaries import ranked
 from kensan.inputs.corpus import Corpus
 from kensan.inputs.errors import InputError
-from kensan.inputs.parameters import Array, whole_number
+from kensan.inputs.parameters import Array
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,8 +97,8 @@ class Inference:
 def infer(state: State, corpus: Corpus, sweeps: int, seed: int) -> Inference:
     corpus = state.corpus.align(corpus)
     check_problem(corpus, state.n_topics, state.priors)
-    sweeps = whole_number("sweeps", sweeps, 1, MAX_SWEEPS)
-    key = stream_key(checked_seed(seed))
+    sweeps = in_range("sweeps", sweeps)
+    key = stream_key(in_range("seed", seed))
     lengths = corpus.words.lengths + corpus.tags.lengths
     longest = int(lengths.max(initial=0))
     if longest > MAX_DOCUMENT_TOKENS:

@@ -144,9 +144,8 @@ def _redraw(lists: TopicLists, lanes: Lanes, step: int, first: int, uneven: int)
         prefetch(lanes.entry_weights, place + _AHEAD)
         prefetch(lanes.entry_slots, place + _AHEAD)
         weights = load(lanes.entry_weights, place)
-        factors = look_up(lanes.counts, at(lanes.entry_slots, place)) + load(
-            lanes.entry_alpha, place * uneven
-        )
+        alpha = load(lanes.entry_alpha, place * uneven)
+        factors = look_up(lanes.counts, at(lanes.entry_slots, place)) + alpha
         new_total, carry = add_compensated(total, carry, factors * weights)
         total = where(weights > 0, new_total, total)  # the other lanes' lengths must not touch a single bit
         store(lanes.running_totals, place - first * WIDTH, total)
@@ -158,9 +157,8 @@ def _redraw(lists: TopicLists, lanes: Lanes, step: int, first: int, uneven: int)
     for place in range(0, size, WIDTH):
         chosen = where(load(lanes.running_totals, place) <= targets, chosen + WIDTH, chosen)
     store(slots, 0, chosen)
-    store(
-        slots, 0, where(present, look_up(lanes.entry_slots, slots), lane_numbers() + len(lists.alpha) * WIDTH)
-    )
+    nowhere = lane_numbers() + len(lists.alpha) * WIDTH
+    store(slots, 0, where(present, look_up(lanes.entry_slots, slots), nowhere))
     in_tail = present & (total <= targets)
     if in_tail:
         store(lanes.targets, 0, (targets - total) / tails)
