@@ -11,6 +11,8 @@ from kensan.inputs.memory import available_bytes
 from kensan.inputs.parameters import Array
 
 type Names = tuple[str, ...] | None
+#: The noise variance: one for all observations, or one for each.
+type Noise = float | Array
 
 KINDS = NUMBERS, DATES, DURATIONS = "numbers", "dates", "durations"
 #: Squares and products of larger numbers would overflow.
@@ -31,9 +33,8 @@ class Columns:
 def inputs(x: Any, label: str = "x") -> tuple[Array, Columns]:
     """``x`` as an n x p matrix, and what its columns were."""
     if labels := _labels(x, label):
-        vectors, kinds = zip(
-            *(_converted(x[given], f"Column {given!r} of {label}") for given in labels.values()), strict=True
-        )
+        columns = (_converted(x[given], f"Column {given!r} of {label}") for given in labels.values())
+        vectors, kinds = zip(*columns, strict=True)
         return np.column_stack(vectors), Columns(tuple(labels), kinds, getattr(x, "attrs", {}).get("kensan"))
     matrix, kind = _converted(x, label)
     if matrix.ndim < 2:
@@ -70,7 +71,7 @@ def _labels(x: Any, label: str) -> dict[str, Any]:
 
 def outputs(y: Any, n: int) -> Array:
     """``y`` as a vector, one value for each of the n rows of x."""
-    vector = _numbers(y, "y")
+    vector, _ = _converted(y, "y")
     if vector.shape not in ((n,), (n, 1)) and not (n == 1 and vector.ndim == 0):
         raise InputError(f"x has {n} row(s), so y must have shape ({n},), not {vector.shape}.")
     if n == 0:
@@ -78,9 +79,9 @@ def outputs(y: Any, n: int) -> Array:
     return vector.reshape(n)
 
 
-def noise_variance(value: Any) -> float | Array:
+def noise_variance(value: Any) -> Noise:
     """A positive noise variance, or a read-only vector of them."""
-    noise = _numbers(value, "noise_variance")
+    noise, _ = _converted(value, "noise_variance")
     if noise.ndim > 1 or noise.size == 0 or noise.min() <= 0:
         raise InputError(
             f"noise_variance must be a positive number, or one for each point, not {value!r:.80}. "
@@ -89,7 +90,7 @@ def noise_variance(value: Any) -> float | Array:
     return frozen(noise) if noise.ndim else float(noise)
 
 
-def noise_for(noise: float | Array, n: int) -> float | Array:
+def noise_for(noise: Noise, n: int) -> Noise:
     if not isinstance(noise, float) and len(noise) != n:
         raise InputError(f"noise_variance has {len(noise)} values for {n} point(s).")
     return noise
@@ -121,10 +122,6 @@ def require_memory(n_floats: float, what: str, advice: str) -> None:
     needed, available = 8 * n_floats / 2**30, available_bytes() / 2**30
     if needed > available:
         raise InputError(f"{what} needs {needed:,.1f} GiB of memory, and {available:,.1f} are free. {advice}")
-
-
-def _numbers(values: Any, label: str) -> Array:
-    return _converted(values, label)[0]
 
 
 def _times(objects: Array) -> Array:

@@ -56,9 +56,8 @@ class GaussianProcess(Description):
         mean = np.zeros(len(x)) + mean_functions.values(self.mean.for_inputs(x.shape[1]), x)
         if covariance:
             prediction.require_joint_fits(len(x))
-        return Prediction(
-            mean, kernel.diagonal(points), kernel.between(points, points) if covariance else None
-        )
+        joint = kernel.between(points, points) if covariance else None
+        return Prediction(mean, kernel.diagonal(points), joint)
 
     def draw_prior(self, x: Any, draws: int = 1, seed: Any = None) -> Array:
         """Joint draws of f before any data, one to a row."""

@@ -1,31 +1,22 @@
 """The picture of a posterior."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from kensan.fast.gp.data import Names
-from kensan.fast.gp.prediction import Prediction, draw
+from kensan.fast.gp.prediction import draw
 from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import Array, whole_number
 
 
 def plot_posterior(
-    predict: Callable[..., Prediction],
-    support: Array,
-    y: Array | None,
-    names: Names,
-    grid: Array | None,
-    column: int | str,
-    draws: int,
-    seed: Any,
-    ax: Any,
+    posterior: Any, support: Array, grid: Array | None, column: int | str, draws: int, seed: Any, ax: Any
 ) -> Axes:
-    """The ``support`` is the data's inputs or, without ``y``, the inducing points."""
-    names = names or (("x",) if support.shape[1] == 1 else None)
+    """The ``support`` is the data's inputs or, if the posterior keeps no ``y``, the inducing points."""
+    predict, y = posterior.in_seconds().predict_latent, getattr(posterior, "y", None)
+    names = posterior.input_names or (("x",) if support.shape[1] == 1 else None)
     if column not in (*(names or ()), *range(support.shape[1])):
         raise InputError(f"There is no input {column!r} to plot against.")
     axis = list(names or ()).index(column) if isinstance(column, str) else column

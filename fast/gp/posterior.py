@@ -56,7 +56,7 @@ class Posterior[Model: Description]:
     def predict_mean(self, x_new: Any) -> Array:
         """The mean alone, in O(n) a point where the variance takes O(n²)."""
         x_new = self._new_inputs(x_new)
-        return self._mean(x_new, self._predictor.mean(x_new))
+        return means.values(self.model.mean, x_new) + self._predictor.mean(x_new)
 
     def predict_latent(self, x_new: Any, covariance: bool = False) -> Prediction:
         """The distribution of f at new points.
@@ -70,7 +70,7 @@ class Posterior[Model: Description]:
         np.maximum(variance, 0, out=variance)  # rounding can leave less than nothing of a tiny variance
         if joint is not None:
             np.fill_diagonal(joint, variance)
-        return Prediction(self._mean(x_new, deviation), variance, joint)
+        return Prediction(means.values(self.model.mean, x_new) + deviation, variance, joint)
 
     def predict_observed(
         self, x_new: Any, covariance: bool = False, noise_variance: Any = None
@@ -103,15 +103,11 @@ class Posterior[Model: Description]:
         """
         from kensan.fast.gp.plots import plot_posterior
 
-        grid, y = None if x_new is None else self._new_inputs(x_new), getattr(self, "y", None)
-        predict = self.in_seconds().predict_latent
-        return plot_posterior(predict, self._support, y, self.input_names, grid, column, draws, seed, ax)
+        grid = None if x_new is None else self._new_inputs(x_new)
+        return plot_posterior(self, self._support, grid, column, draws, seed, ax)
 
     def _new_inputs(self, x: Any, label: str = "x_new") -> Array:
         return data.inputs_like(x, self._support.shape[1], self.columns, label)
-
-    def _mean(self, x_new: Array, deviation: Array) -> Array:
-        return means.values(self.model.mean, x_new) + deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +131,8 @@ class ExactPosterior(Posterior):
         y = data.outputs(y, len(x))
         if noise_variance is not None:
             added = np.broadcast_to(data.noise_for(data.noise_variance(noise_variance), len(y)), len(y))
-            model = replace(
-                model, noise_variance=np.r_[np.broadcast_to(model.noise_variance, len(self.y)), added]
-            )
+            earlier = np.broadcast_to(model.noise_variance, len(self.y))
+            model = replace(model, noise_variance=np.r_[earlier, added])
         elif not isinstance(model.noise_variance, float):
             raise InputError(prediction.NEEDS_NOISE)
         x, y = data.frozen(np.vstack([self.x, x])), data.frozen(np.append(self.y, y))
@@ -165,6 +160,5 @@ def posterior_of(problem: Problem, optimisation: Optimisation | None = None) -> 
     if isinstance(solver, InducingSolver):
         return InducingPosterior(*summary, data.frozen(solver.inducing), solver.predictor())
     assert isinstance(solver, ExactSolver)
-    return ExactPosterior(
-        *summary, data.frozen(problem.x), solver.predictor(), data.frozen(problem.y), solver
-    )
+    x, y = data.frozen(problem.x), data.frozen(problem.y)
+    return ExactPosterior(*summary, x, solver.predictor(), y, solver)

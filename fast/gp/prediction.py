@@ -39,7 +39,7 @@ class Prediction:
         return self.mean - reach, self.mean + reach
 
 
-def with_noise(latent: Prediction, of_model: float | Array, given: Any) -> Prediction:
+def with_noise(latent: Prediction, of_model: data.Noise, given: Any) -> Prediction:
     """A new observation adds the noise variance to the diagonal: the one given, or else the model's."""
     if given is None and not isinstance(of_model, float):
         raise InputError(NEEDS_NOISE)
@@ -50,9 +50,8 @@ def with_noise(latent: Prediction, of_model: float | Array, given: Any) -> Predi
 
 
 def require_joint_fits(n_new: int, n_support: int = 0) -> None:
-    data.require_memory(
-        n_new * (3 * n_new + n_support), f"The covariance of {n_new:,} points", "Ask for fewer."
-    )
+    n_floats = n_new * (3 * n_new + n_support)
+    data.require_memory(n_floats, f"The covariance of {n_new:,} points", "Ask for fewer.")
 
 
 def draw(joint: Prediction, draws: int, seed: Any) -> Array:

@@ -49,15 +49,10 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
 
     def set_params(self, **parameters: Any) -> Self:
         """Kernels and means are immutable, so a change to one's parameters replaces it."""
-        of_kernel, of_mean = (
-            {
-                new + name.removeprefix(old): parameters.pop(name)
-                for name in list(parameters)
-                if name.startswith(old)
-            }
-            for old, new in (("kernel__", ""), ("mean__", "mean."))
-        )
-        super().set_params(**parameters)
+        of_kernel = {k.removeprefix("kernel__"): v for k, v in parameters.items() if k.startswith("kernel__")}
+        of_mean = {k.replace("__", ".", 1): v for k, v in parameters.items() if k.startswith("mean__")}
+        own = {k: v for k, v in parameters.items() if not k.startswith(("kernel__", "mean__"))}
+        super().set_params(**own)
         if of_kernel:
             if self.kernel is None and "lengthscale" not in of_kernel:
                 raise InputError(f"Give the regressor a kernel before you set its {', '.join(of_kernel)}.")

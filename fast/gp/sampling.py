@@ -45,26 +45,21 @@ def log_prior(prior: Hyperprior, u: float) -> tuple[float, float]:
     return value, slope / 2
 
 
-def _mode(prior: Hyperprior) -> float:
-    """Where :func:`log_prior` is greatest."""
+def _start(prior: Hyperprior) -> tuple[float, float]:
+    """Where :func:`log_prior` is greatest, and how far from there a chain may start."""
     match prior:
-        case hyperpriors.Normal(mu) | hyperpriors.LogNormal(mu):
-            return mu
+        case hyperpriors.Normal(mu, sigma):
+            return mu, sigma
+        case hyperpriors.LogNormal(mu, sigma):
+            return mu, min(sigma, 1)
         case hyperpriors.HalfNormal(sigma):
-            return math.log(sigma)
+            return math.log(sigma), 1
         case hyperpriors.Gamma(shape, rate):
-            return math.log(shape / rate)
+            return math.log(shape / rate), 1
         case hyperpriors.InverseGamma(shape, scale):
-            return math.log(scale / shape)
+            return math.log(scale / shape), 1
     assert isinstance(prior, hyperpriors.SquareOf)
-    return 2 * _mode(prior.root)
-
-
-def _width(prior: Hyperprior) -> float:
-    """How far from the mode a chain may start."""
-    if isinstance(prior, hyperpriors.Normal):
-        return prior.sigma
-    return min(prior.sigma, 1) if isinstance(prior, hyperpriors.LogNormal) else 1
+    return 2 * _start(prior.root)[0], 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +80,8 @@ class HyperPosterior:
     def predict_observed(
         self, x_new: Any, covariance: bool = False, noise_variance: Any = None, *, thin: int = 1
     ) -> Prediction:
-        return _mixture(
-            each.predict_observed(x_new, covariance, noise_variance) for each in self.posteriors(thin)
-        )
+        posteriors = self.posteriors(thin)
+        return _mixture(each.predict_observed(x_new, covariance, noise_variance) for each in posteriors)
 
     def posteriors(self, thin: int = 1) -> Iterator[Posterior]:
         """The posterior of f under each draw, chain after chain."""
@@ -129,9 +123,8 @@ class _Target:
         try:
             values, slopes = zip(*map(log_prior, self.priors, position.tolist()), strict=True)
             with np.errstate(all="raise", under="ignore"):
-                solver = problem.solve(
-                    np.exp(logs), problem.residual - self.design @ (mean - self.given_mean)
-                )
+                residual = problem.residual - self.design @ (mean - self.given_mean)
+                solver = problem.solve(np.exp(logs), residual)
                 gradient = solver.gradient()
         except (InputError, ArithmeticError):  # NUTS counts this as a divergence
             return -math.inf, np.zeros(len(position))
@@ -141,7 +134,7 @@ class _Target:
 
     def start(self, seed: int) -> Array:
         """Near each prior's mode, and apart enough for R-hat to mean something."""
-        modes, widths = np.array([(_mode(prior), _width(prior)) for prior in self.priors]).T
+        modes, widths = np.array([_start(prior) for prior in self.priors]).T
         return modes + np.random.default_rng(seed).uniform(-1, 1, len(widths)) * widths
 
     def expand(self, position: Array) -> dict[str, Array]:
@@ -169,9 +162,8 @@ def sample(
 ) -> HyperPosterior:
     draws, tune = whole_number("draws", draws, 1), whole_number("tune", tune, 1)
     chains = whole_number("chains", chains, 1)
-    problem = Problem(
-        problem.model, data.frozen(problem.x), data.frozen(problem.y), problem.inducing, problem.columns
-    )
+    x, y = data.frozen(problem.x), data.frozen(problem.y)
+    problem = Problem(problem.model, x, y, problem.inducing, problem.columns)
     if problem.inducing is None:
         require_exact_fits(len(problem.y), matrices=chains)
     target = _Target(problem, priors)

@@ -31,11 +31,8 @@ def to_state(posterior: Posterior) -> tuple[dict[str, Any], dict[str, Array]]:
     assert isinstance(posterior, InducingPosterior)
     summary = {"bound": posterior.log_marginal_likelihood, "n_observations": posterior.n_observations}
     factors = dict(zip(_FACTORS, map(np.triu, posterior._predictor.factors), strict=True))
-    return settings | summary, {
-        "inducing": posterior.inducing,
-        "weights": posterior._predictor.weights,
-        **factors,
-    }
+    arrays = {"inducing": posterior.inducing, "weights": posterior._predictor.weights}
+    return settings | summary, arrays | factors
 
 
 def from_state(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Posterior:
@@ -43,8 +40,7 @@ def from_state(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Poster
     try:
         model = GaussianProcess.from_json(settings["model"])
         support, _ = data.inputs(arrays["inducing" if "inducing" in arrays else "x"])
-        names = _names(settings["input_names"], support.shape[1])
-        columns = data.Columns(names, _kinds(settings.get("input_kinds"), support.shape[1]))
+        columns = _columns(settings["input_names"], settings.get("input_kinds"), support.shape[1])
         ended = settings["optimisation"] and _optimisation(**settings["optimisation"])
         if "inducing" not in arrays:
             return posterior_of(Problem(model, support, arrays["y"], columns=columns), ended or None)
@@ -56,25 +52,18 @@ def from_state(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Poster
         n = whole_number("n_observations", settings["n_observations"], 1)
     except (KeyError, TypeError) as error:
         raise InputError(f"The saved GP is damaged: {error!r}.") from error
-    kernel = model.covariance(support, names)
+    kernel = model.covariance(support, columns.names)
     model.mean.for_inputs(support.shape[1])
     predictor = CholeskyPredictor(kernel, kernel.points(support), weights, factors)
     return InducingPosterior(model, bound, 0.0, n, columns, ended or None, data.frozen(support), predictor)
 
 
-def _names(names: Any, n_inputs: int) -> data.Names:
-    if (
-        names is not None
-        and not len({name for name in names if isinstance(name, str)}) == len(names) == n_inputs
-    ):
-        raise InputError(f"The saved GP is damaged: {names!r:.80} does not name {n_inputs} inputs.")
-    return None if names is None else tuple(names)
-
-
-def _kinds(kinds: Any, n_inputs: int) -> tuple[str, ...] | None:
-    if kinds is not None and not (set(kinds) <= set(data.KINDS) and len(kinds) == n_inputs):
-        raise InputError(f"The saved GP is damaged: {kinds!r:.80} are not the kinds of {n_inputs} inputs.")
-    return None if kinds is None else tuple(kinds)
+def _columns(names: Any, kinds: Any, n: int) -> data.Columns:
+    if names is not None and not len({name for name in names if isinstance(name, str)}) == len(names) == n:
+        raise InputError(f"The saved GP is damaged: {names!r:.80} does not name {n} inputs.")
+    if kinds is not None and not (set(kinds) <= set(data.KINDS) and len(kinds) == n):
+        raise InputError(f"The saved GP is damaged: {kinds!r:.80} are not the kinds of {n} inputs.")
+    return data.Columns(names and tuple(names), kinds and tuple(kinds))
 
 
 def _optimisation(converged: Any, message: Any, evaluations: Any, at_bounds: Any) -> Optimisation:

@@ -82,17 +82,17 @@ class Covariance:
         """``(dK / d log t) v``, in a column for each free parameter t."""
         return self._contract(points, points, rows.RECTANGLE, vector[None], points.n)
 
-    def _scratch(self, right: Points) -> Array:
-        return np.zeros((len(self._slots) * rows.ROWS_PER_NODE, right.columns.shape[1]))
+    def _operands(self, left: Points, right: Points) -> rows.Operands:
+        scratch = np.zeros((len(self._slots) * rows.ROWS_PER_NODE, right.columns.shape[1]))
+        return self._tree.nodes, self._slots, left.columns, right.columns, scratch
 
     def _fill(self, left: Points, right: Points, part: int, out: Array) -> Array:
-        rows.fill(self._tree.nodes, self._slots, left.columns, right.columns, part, out, self._scratch(right))
+        rows.fill(self._operands(left, right), part, out)
         return out
 
     def _contract(self, left: Points, right: Points, part: int, weights: Array, n_rows: int = 1) -> Array:
-        tree, by_slot, scratch = self._tree, np.zeros((n_rows, *self._slots.shape)), self._scratch(right)
-        weights = np.ascontiguousarray(weights)
-        rows.contract(tree.nodes, self._slots, left.columns, right.columns, part, weights, scratch, by_slot)
+        tree, by_slot = self._tree, np.zeros((n_rows, *self._slots.shape))
+        rows.contract(self._operands(left, right), part, np.ascontiguousarray(weights), by_slot)
         by_parameter = np.zeros((tree.n_free, n_rows))
         shares = by_slot.reshape(n_rows, -1).take(tree.free_slots, 1) * tree.powers
         np.add.at(by_parameter, tree.sources, shares.T)
@@ -121,7 +121,5 @@ class _BasisFunctions:
         return values if self._root is None else values @ self._root
 
     def _values(self, x: Array) -> Array:
-        chosen, functions = x[:, np.array(self._kernel.columns)], self._kernel.functions
-        return (
-            chosen if functions is None else data.inputs(functions(chosen), "The basis functions' value")[0]
-        )
+        chosen, given = x[:, np.array(self._kernel.columns)], self._kernel.functions
+        return chosen if given is None else data.inputs(given(chosen), "The basis functions' value")[0]

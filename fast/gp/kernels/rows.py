@@ -5,7 +5,6 @@ is scaled or squared, so inputs far from the origin lose nothing.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kensan.fast.compiled import vectors
 from kensan.fast.compiled.elementary import sin_pi
@@ -15,7 +14,8 @@ from kensan.fast.compiled.vectors import WIDTH, Vector, filled
 from kensan.fast.gp.kernels import stationary
 from kensan.inputs.parameters import Array
 
-type Nodes = NDArray[np.int64]
+#: The kernel's nodes and slots, the points on the left and on the right, and the scratch rows.
+type Operands = tuple[Array, Array, Array, Array, Array]
 
 # Operations. One that is not negative is a stationary kernel, by its index in PROFILES.
 SUM, PRODUCT, DOT, PERIODIC = -4, -3, -2, -1
@@ -40,35 +40,26 @@ _LARGEST_R2 = 1e280
 
 
 @compiled
-def fill(
-    nodes: Nodes, slots: Array, left: Array, right: Array, part: int, out: Array, scratch: Array
-) -> None:
+def fill(operands: Operands, part: int, out: Array) -> None:
     """``out[i, j] = k(left_i, right_j)``"""
+    nodes, _, _, right, scratch = operands
     root = (len(nodes) - 1) * ROWS_PER_NODE
     for i in range(len(out)):
         first = i if part == UPPER_TRIANGLE else 0
         start = first - first % WIDTH
-        _forward(nodes, slots, left, right, -1 if part == DIAGONAL else i, start, scratch)
+        _forward(operands, -1 if part == DIAGONAL else i, start)
         for j in _offsets(start, right):
             store_between(out[i], j, first, out.shape[1], load(scratch[root + VALUE], j))
 
 
 @compiled
-def contract(
-    nodes: Nodes,
-    slots: Array,
-    left: Array,
-    right: Array,
-    part: int,
-    weights: Array,
-    scratch: Array,
-    gradient: Array,
-) -> None:
+def contract(operands: Operands, part: int, weights: Array, gradient: Array) -> None:
     """``gradient[i, slot] += Σ_j weights[i, j] dk(left_i, right_j) / d log slot``
 
     Either array may have a single row, which then serves every i. An upper triangle counts its diagonal by
     half, which gives half the sum over the symmetric matrix.
     """
+    nodes, _, _, right, scratch = operands
     root = (len(nodes) - 1) * ROWS_PER_NODE
     for i in range(max(len(weights), len(gradient))):
         row, sums = min(i, len(weights) - 1), gradient[min(i, len(gradient) - 1)]
@@ -79,8 +70,8 @@ def contract(
         if part == UPPER_TRIANGLE:
             scratch[root + WEIGHT, i] *= 0.5
         point = -1 if part == DIAGONAL else i
-        _forward(nodes, slots, left, right, point, start, scratch)
-        _backward(nodes, slots, left, right, point, start, scratch, sums)
+        _forward(operands, point, start)
+        _backward(operands, point, start, sums)
 
 
 @inlined
@@ -104,14 +95,13 @@ def _phase(difference: Vector, period: float) -> Vector:
 
 
 @internal
-def _forward(
-    nodes: Nodes, slots: Array, left: Array, right: Array, i: int, start: int, scratch: Array
-) -> None:
+def _forward(operands: Operands, i: int, start: int) -> None:
     """Evaluate every node on one row.
 
     A stationary kernel is a profile of r² = Σ_j u_j², where u_j = Δ_j / lengthscale_j for the difference Δ.
     The periodic kernel is the RBF's profile, with u_j = 2 sin(π Δ_j / period_j) / lengthscale_j.
     """
+    nodes, slots, left, right, scratch = operands
     for node in range(len(nodes)):
         operation, own, variance = nodes[node, OPERATION], node * ROWS_PER_NODE, slots[node, VARIANCE, 0]
         if operation <= PRODUCT:
@@ -150,10 +140,9 @@ def _forward(
 
 
 @inlined
-def _backward(
-    nodes: Nodes, slots: Array, left: Array, right: Array, i: int, start: int, scratch: Array, gradient: Array
-) -> None:
+def _backward(operands: Operands, i: int, start: int, gradient: Array) -> None:
     """Pass one row's weights from the whole kernel down to its leaves, by the sum and product rules."""
+    nodes, slots, _, right, scratch = operands
     for node in range(len(nodes) - 1, -1, -1):
         operation, own = nodes[node, OPERATION], node * ROWS_PER_NODE
         if operation <= PRODUCT:
@@ -178,27 +167,18 @@ def _backward(
         gradient[node, VARIANCE, 0] += vectors.total(of_variance)
         gradient[node, SHAPE, 0] += vectors.total(of_shape)
         if nodes[node, BY_AXIS]:
-            _along_axes(nodes, slots, node, left, right, i, start, scratch, gradient)
+            _along_axes(operands, node, i, start, gradient)
         else:  # one scale serves every axis, so its first slot takes the whole derivative
             gradient[node, SCALE, 0] += vectors.total(of_scale)
 
 
 @inlined
-def _along_axes(
-    nodes: Nodes,
-    slots: Array,
-    node: int,
-    left: Array,
-    right: Array,
-    i: int,
-    start: int,
-    scratch: Array,
-    gradient: Array,
-) -> None:
+def _along_axes(operands: Operands, node: int, i: int, start: int, gradient: Array) -> None:
     """``dk/d log scale = slope u²`` and ``dk/d log period = slope u du/d log period``, for each axis.
 
     With u = 2 scale sin(π Δ / period), ``du/d log period = -2 scale cos(π Δ / period) π Δ / period``.
     """
+    nodes, slots, left, right, scratch = operands
     slopes = node * ROWS_PER_NODE + SLOPE
     for axis in range(nodes[node, N_AXES]):
         column, scale = nodes[node, COLUMNS + axis], slots[node, SCALE, axis]

@@ -59,9 +59,8 @@ class Climber:
 
         box = Bounds(np.minimum(self.lower, start), np.maximum(self.upper, start))
         limits = {"maxiter": self.max_iterations, "ftol": self.tolerance / unit, "gtol": 1e-5 / unit}
-        end = minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=box, options=limits | {"maxcor": 30}
-        )
+        options = limits | {"maxcor": 30}
+        end = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=box, options=options)
         value = base - unit * end.fun
         if end.status != 1 and abs(base) > _DEEP * (abs(value) + 1):
             return self.climb(surface, end.x)

@@ -118,9 +118,8 @@ class _Search:
         if problem.inducing is None or n < max(20_000, 200 * len(problem.inducing)):
             return self.climber(problem, _FINE).climb(self.surface(problem), start)
         tenth = problem.subsample(self.rng.choice(n, n // 10, replace=False))
-        return self.climber(problem, _STREAMED).climb(
-            self.surface(problem), self.climb(tenth, start).position
-        )
+        nearby = self.climb(tenth, start).position
+        return self.climber(problem, _STREAMED).climb(self.surface(problem), nearby)
 
     def climb_roughly(self, part: Problem, start: Array) -> Array:
         """A short climb on a subsample, tethered to its start.
@@ -207,10 +206,8 @@ def fit(problem: Problem, restarts: int, seed: Any, max_iterations: int, progres
     if free := problem.mean.free_parameters:
         shift = search.standardiser @ (search.first_shift + search.solve(problem, summit.position).shift)
         fitted |= Layout(free).name(Layout(free).flatten(free) + shift)
-    at_bound = model.layout.name(
-        (summit.position <= search.scales.lower) | (summit.position >= search.scales.upper)
-    )
-    names = tuple(name for name, flags in at_bound.items() if np.any(flags))
+    at_bound = (summit.position <= search.scales.lower) | (summit.position >= search.scales.upper)
+    names = tuple(name for name, place in model.layout.places.items() if at_bound[place].any())
     if not summit.converged:
         warnings.warn(f"The fit did not converge: it {summit.message}.", ConvergenceWarning, 3)
     optimisation = Optimisation(summit.converged, summit.message, search.evaluations, names)

@@ -48,7 +48,7 @@ def scales_of(problem: Problem, residual: Array) -> Scales:
     kernel = problem.model.kernel.for_inputs(x.shape[1], problem.names)
     # Constant outputs have no scale beyond their own rounding, or none at all.
     power = max(np.mean(residual**2), 1e-20 * np.mean(problem.y**2)) or 1.0
-    rows = {"noise_variance": (max(residual.var(), 1e-10 * power), _NOISE_RANGE, 0)}
+    rows: dict[str, Any] = {"noise_variance": (max(residual.var(), 1e-10 * power), _NOISE_RANGE, 0)}
     least_start: dict[str, Any] = dict.fromkeys(layout.places, -np.inf)
     earlier = 0
     for prefix, leaf, share in zip(kernel.prefixes, kernel.leaves, _shares(kernel, power), strict=True):
@@ -62,18 +62,13 @@ def scales_of(problem: Problem, residual: Array) -> Scales:
     # Titsias' bound favours long length scales with huge variances, and its rounding error grows
     # with n m times the variance.
     ceiling = np.inf if problem.inducing is None else max(1e12 / (len(x) * len(problem.inducing)), 100)
-    highest = {
-        name: min(row[1][1], ceiling if row[1] is _VARIANCE_RANGE else np.inf) for name, row in rows.items()
-    }
-    typical = np.log(layout.flatten({name: row[0] for name, row in rows.items()}))
-    return Scales(
-        typical,
-        lower=typical + np.log(layout.flatten({name: row[1][0] for name, row in rows.items()})),
-        upper=typical + np.log(layout.flatten(highest)),
-        length=layout.flatten({name: row[2] for name, row in rows.items()}),
-        is_noise=layout.flatten({name: name == "noise_variance" for name in rows}),
-        least_start=layout.flatten(least_start),
-    )
+    values, ranges, lengths = ({name: row[i] for name, row in rows.items()} for i in range(3))
+    lowest = {name: r[0] for name, r in ranges.items()}
+    highest = {name: min(r[1], ceiling) if r is _VARIANCE_RANGE else r[1] for name, r in ranges.items()}
+    typical = np.log(layout.flatten(values))
+    lower, upper = (typical + np.log(layout.flatten(factors)) for factors in (lowest, highest))
+    is_noise = layout.flatten({name: name == "noise_variance" for name in rows})
+    return Scales(typical, lower, upper, layout.flatten(lengths), is_noise, layout.flatten(least_start))
 
 
 def _require_workable(x: Array, y: Array) -> None:

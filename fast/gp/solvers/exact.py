@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from kensan.fast.compiled.blas import one_thread_if_large
-from kensan.fast.gp import data
+from kensan.fast.gp.data import Noise, require_memory
 from kensan.fast.gp.kernels.covariance import BLOCK, Covariance, Points
 from kensan.fast.gp.solvers import cholesky
 from kensan.fast.gp.solvers.interface import OVERFLOW, Gradient, Solver
@@ -18,7 +18,7 @@ from kensan.inputs.parameters import Array
 
 def require_exact_fits(n: int, matrices: int = 1) -> None:
     advice = "Use inducing points, which approximate it: for instance, inducing=500."
-    data.require_memory(n * (matrices * n + BLOCK), f"An exact GP on {n:,} rows", advice)
+    require_memory(n * (matrices * n + BLOCK), f"An exact GP on {n:,} rows", advice)
 
 
 class ExactSolver(Solver):
@@ -28,12 +28,7 @@ class ExactSolver(Solver):
     """
 
     def __init__(
-        self,
-        covariance: Covariance,
-        points: Points,
-        residual: Array,
-        noise: float | Array,
-        design: Array | None = None,
+        self, covariance: Covariance, points: Points, residual: Array, noise: Noise, design: Array | None
     ) -> None:
         self.covariance, self.points, self._noise = covariance, points, noise
         self.factor = np.empty((points.n, points.n))
@@ -98,7 +93,7 @@ class ExactSolver(Solver):
         variance = 1 / np.einsum("ij,ij->i", inverse, inverse)
         return self.weights * variance, variance
 
-    def extended(self, x: Array, residual: Array, noise: float | Array) -> Self:
+    def extended(self, x: Array, residual: Array, noise: Noise) -> Self:
         """The solver for x, whose first rows are this one's, in O(n²) a new row.
 
         The factor gains ``U12 = U⁻ᵀ K12`` and U22, the factor of ``C22 - U12ᵀ U12``.
@@ -113,7 +108,7 @@ class ExactSolver(Solver):
         corner.ravel()[:: added.n + 1] += np.broadcast_to(noise, len(x))[n:] + self.jitter
         new._log_determinant += cholesky.factorise(corner)
         if not math.isfinite(new._log_determinant):  # more jitter is needed, and every row must get it
-            return type(self)(self.covariance, new.points, residual, noise)
+            return type(self)(self.covariance, new.points, residual, noise, None)
         new.factor = np.empty((len(x), len(x)))
         new.factor[:n, :n], new.factor[:n, n:], new.factor[n:, n:] = self.factor, border, corner
         new._solve(residual, None)

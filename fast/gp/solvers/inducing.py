@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas
 
-from kensan.fast.gp import data
+from kensan.fast.gp.data import Noise, spread
 from kensan.fast.gp.kernels.covariance import Covariance, Points, blocks
 from kensan.fast.gp.solvers import cholesky
 from kensan.fast.gp.solvers.interface import OVERFLOW, Gradient, Solver
@@ -25,7 +25,7 @@ def choose(x: Array, m: int) -> Array:
     """Up to m distinct rows of x, spread over the data by k-means++ seeding on standardised columns."""
     rng = np.random.default_rng(0)
     candidates = x[rng.permutation(len(x))[: _CANDIDATES_PER_POINT * m]]
-    scaled = np.array((candidates / data.spread(candidates)).T, order="C")
+    scaled = np.array((candidates / spread(candidates)).T, order="C")
     chosen, distance = [0], np.full(len(candidates), np.inf)
     while len(chosen) < m:
         distance = np.minimum(distance, np.square(scaled - scaled[:, chosen[-1], None]).sum(axis=0))
@@ -38,22 +38,16 @@ def choose(x: Array, m: int) -> Array:
 class InducingSolver(Solver):
     """``value`` is the bound ``log N(r | 0, Q + Λ) - 1/2 tr(Λ⁻¹ (K - Q))`` for the residual r = y - m.
 
-    Kuu gets no jitter: pivoting leaves out the points that the others determine to within rounding.
-    The rest still give a bound.
+    Kuu gets no jitter: pivoting leaves out the inducing points `z` that the others determine to within
+    rounding. The rest still give a bound.
     """
 
     def __init__(
-        self,
-        covariance: Covariance,
-        x: Array,
-        inducing: Array,
-        residual: Array,
-        noise: float | Array,
-        design: Array | None = None,
+        self, covariance: Covariance, x: Array, z: Array, residual: Array, noise: Noise, design: Array | None
     ) -> None:
         self.covariance, self._x = covariance, x
         self._noise_sd = np.broadcast_to(np.sqrt(noise), len(x))
-        self._factorise(inducing)
+        self._factorise(z)
         sides = residual[:, None] if design is None else np.column_stack([design, residual])
         sides = sides / self._noise_sd[:, None]
 
@@ -79,9 +73,8 @@ class InducingSolver(Solver):
             combination = np.append(-self.shift, 1)
         self._residual, white = np.einsum("ni,i->n", sides, combination), projected @ combination
         fit = np.square(self._residual).sum() - white @ white
-        self.value = float(
-            -0.5 * (fit + self._unexplained + len(x) * math.log(2 * math.pi)) - log_determinant
-        )
+        constant = len(x) * math.log(2 * math.pi)
+        self.value = float(-0.5 * (fit + self._unexplained + constant) - log_determinant)
         if not math.isfinite(self.value):
             raise InputError(OVERFLOW)
 

@@ -26,9 +26,8 @@ class CholeskyPredictor:
     def mean(self, x_new: Array) -> Array:
         mean = np.empty(len(x_new))
         for block in blocks(len(x_new)):
-            mean[block] = self._weighted(
-                self.covariance.between(self.support, self.covariance.points(x_new[block]))
-            )
+            points = self.covariance.points(x_new[block])
+            mean[block] = self._weighted(self.covariance.between(self.support, points))
         return mean
 
     def latent(self, x_new: Array, joint: bool) -> tuple[Array, Array, Array | None]:
