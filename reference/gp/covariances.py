@@ -25,19 +25,10 @@ class _PlainDistance(cov.Stationary):
         return pt.switch(apart, pt.sqrt(pt.switch(apart, r2, 1.0)), 0.0)
 
 
-class _ExpQuad(_PlainDistance, cov.ExpQuad): ...
-
-
-class _Matern12(_PlainDistance, cov.Matern12): ...
-
-
-class _Matern32(_PlainDistance, cov.Matern32): ...
-
-
-class _Matern52(_PlainDistance, cov.Matern52): ...
-
-
-class _RatQuad(_PlainDistance, cov.RatQuad): ...
+_ExpQuad, _Matern12, _Matern32, _Matern52, _RatQuad = (
+    type(f"_{kind.__name__}", (_PlainDistance, kind), {})
+    for kind in (cov.ExpQuad, cov.Matern12, cov.Matern32, cov.Matern52, cov.RatQuad)
+)
 
 
 class _One(cov.Covariance):

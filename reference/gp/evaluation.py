@@ -46,9 +46,8 @@ def differentiable(
 
     def at(changes: Mapping[str, Any]) -> tuple[float, dict[str, Array]]:
         values = {**given, **changes}
-        value, *gradient = evaluate(
-            *(np.asarray(t) if name in signed else np.log(t) for name, t in values.items())
-        )
+        on_the_line = (np.asarray(t) if name in signed else np.log(t) for name, t in values.items())
+        value, *gradient = evaluate(*on_the_line)
         return float(value), dict(zip(values, gradient, strict=True))
 
     return at

@@ -140,11 +140,15 @@ def one_at_a_time(value: Any, factor: Any) -> Iterator[Array]:
         yield np.where(chosen, components * factor, components)
 
 
-def derivatives(kernel: Kernel, x: Array, name: str) -> Iterator[Array]:
-    """``dK / d log t`` for each component t of a parameter, as ``Im K(t (1 + ih)) / h``.
+def complex_steps(function: Callable[[Array], Any], value: Any) -> Iterator[Array]:
+    """``df / d log t`` for each component t of a parameter, as ``Im f(t (1 + ih)) / h``.
 
-    This complex step subtracts nothing, so it is as accurate as K itself.
+    This subtracts nothing, so it is as accurate as f itself.
     """
     step = 1e-30
-    for moved in one_at_a_time(kernel.parameters[name], 1 + step * 1j):
-        yield matrix(kernel, x, x, values={name: moved}).imag / step
+    return (function(moved).imag / step for moved in one_at_a_time(value, 1 + step * 1j))
+
+
+def derivatives(kernel: Kernel, x: Array, name: str) -> Iterator[Array]:
+    """``dK / d log t`` for each component t of a parameter."""
+    return complex_steps(lambda t: matrix(kernel, x, x, values={name: t}), kernel.parameters[name])

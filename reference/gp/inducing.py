@@ -9,7 +9,7 @@ from numpy.linalg import slogdet, solve
 
 from kensan.inputs.kernels import Kernel
 from kensan.inputs.parameters import Array
-from kensan.reference.gp.formulas import matrix, one_at_a_time, pairwise
+from kensan.reference.gp.formulas import complex_steps, matrix, pairwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +39,12 @@ class InducingGP:
 
     def gradient(self) -> dict[str, Array]:
         """The bound's derivative in the log of each free parameter, by a complex step."""
-        given, step = self.kernel.free_parameters | {"noise_variance": self.noise_variance}, 1e-30
-        return {
-            name: np.reshape(
-                [self._bound(given | {name: t}).imag / step for t in one_at_a_time(value, 1 + step * 1j)],
-                np.shape(value),
-            )
-            for name, value in given.items()
-        }
+        given = self.kernel.free_parameters | {"noise_variance": self.noise_variance}
+
+        def slopes(name: str) -> list[Array]:
+            return list(complex_steps(lambda t: self._bound(given | {name: t}), given[name]))
+
+        return {name: np.reshape(slopes(name), np.shape(value)) for name, value in given.items()}
 
     def _matrices(self, values: Mapping[str, Any]) -> tuple[Array, Array, Array]:
         Kzz, Kzx = (matrix(self.kernel, self.z, points, values=values) for points in (self.z, self.x))
@@ -58,9 +56,6 @@ class InducingGP:
         (Kzz, Kzx, S), noise, y = self._matrices(values), np.ravel(values["noise_variance"])[0], self.y
         fit = (y @ y - (Kzx @ y) @ solve(S, Kzx @ y) / noise) / noise
         phase, log_ratio = slogdet(solve(Kzz, S))
-        unexplained = pairwise(self.kernel, self.x, self.x, values=values).sum() - np.sum(
-            Kzx * solve(Kzz, Kzx)
-        )
-        return (
-            -(fit + np.log(phase) + log_ratio + len(y) * np.log(2 * np.pi * noise) + unexplained / noise) / 2
-        )
+        trace_of_K = pairwise(self.kernel, self.x, self.x, values=values).sum()
+        unexplained = (trace_of_K - np.sum(Kzx * solve(Kzz, Kzx))) / noise
+        return -(fit + np.log(phase) + log_ratio + len(y) * np.log(2 * np.pi * noise) + unexplained) / 2

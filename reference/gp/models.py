@@ -102,22 +102,17 @@ def _parts(gp: Specification, n_inputs: int) -> tuple[dict[str, Any], Any]:
         for name, value in given.items()
     }
     slopes, intercept = values.get("mean.slopes", np.zeros(n_inputs)), values.get("mean.intercept", 0.0)
-    functions = {
-        "mean_func": pm.gp.mean.Linear(slopes, intercept),
-        "cov_func": covariance_function(gp.kernel, n_inputs, values),
-    }
+    covariance = covariance_function(gp.kernel, n_inputs, values)
+    functions = {"mean_func": pm.gp.mean.Linear(slopes, intercept), "cov_func": covariance}
     return functions, pt.sqrt(values["noise_variance"])
 
 
 def _random(name: str, prior: hyperpriors.Hyperprior, shape: tuple[int, ...]) -> Any:
+    if isinstance(prior, hyperpriors.SquareOf):
+        return pm.Deterministic(name, _random(f"root of {name}", prior.root, shape) ** 2)
+    # The two libraries name these distributions alike, and order their parameters alike.
     # PyTensor would store a Python float such as 0.5 in float32, and compute with it so.
-    numbers = [np.float64(value) for value in vars(prior).values() if isinstance(value, float)]
-    match prior:
-        case hyperpriors.SquareOf(root):
-            return pm.Deterministic(name, _random(f"root of {name}", root, shape) ** 2)
-        case _:
-            # The two libraries name these distributions alike, and order their parameters alike.
-            return getattr(pm, type(prior).__name__)(name, *numbers, shape=shape)
+    return getattr(pm, type(prior).__name__)(name, *map(np.float64, vars(prior).values()), shape=shape)
 
 
 def _points(x: ArrayLike) -> Array:

@@ -16,13 +16,8 @@ from kensan.reference.gp.formulas import Numbers, one_at_a_time, pairwise
 _mp = MPContext()
 _mp.dps = 60
 _STEP = _mp.mpf(10) ** -24
-
-
-def _elementwise(function: Any) -> Any:
-    return np.frompyfunc(function, 1, 1)
-
-
-_NUMBERS = Numbers(_elementwise(_mp.mpf), +_mp.pi, *map(_elementwise, (_mp.exp, _mp.sqrt, _mp.sin)))
+_array, _exp, _sqrt, _sin = (np.frompyfunc(f, 1, 1) for f in (_mp.mpf, _mp.exp, _mp.sqrt, _mp.sin))
+_NUMBERS = Numbers(_array, +_mp.pi, _exp, _sqrt, _sin)
 
 
 def predict(kernel: Kernel, noise_variance: float, x: Array, y: Array, x_new: Array) -> tuple[Array, Array]:

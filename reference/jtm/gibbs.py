@@ -1,5 +1,8 @@
 """Collapsed Gibbs sampling written to be read: one token at a time, with nothing cached."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -39,12 +42,7 @@ def sweep(
 ) -> Assignments:
     """Redraw the topic of every word, then of every tag, from its conditional."""
     z, y = np.array(word_topics, np.int64), np.array(tag_topics, np.int64)
-    doc_topic, topic_word, topic_tag = counts(corpus, n_topics, z, y)
-    for tokens, topics, table, prior in (
-        (corpus.words, z, topic_word, priors.beta),
-        (corpus.tags, y, topic_tag, priors.gamma),
-    ):
-        beta = np.full(tokens.n_types, prior)
+    for tokens, topics, doc_topic, table, beta in _words_then_tags(corpus, n_topics, priors, z, y):
         for i, (d, w) in enumerate(zip(tokens.documents, tokens.ids, strict=True)):
             doc_topic[d, topics[i]] -= 1
             table[topics[i], w] -= 1
@@ -70,12 +68,8 @@ def block_sweep(
     group t in block (t + r) mod P. Those P cells share no count, so they could run at once.
     """
     z, y = np.array(word_topics, np.int64), np.array(tag_topics, np.int64)
-    doc_topic, topic_word, topic_tag = counts(corpus, n_topics, z, y)
-    for tokens, topics, table, prior in (
-        (corpus.words, z, topic_word, priors.beta),
-        (corpus.tags, y, topic_tag, priors.gamma),
-    ):
-        beta, documents = np.full(tokens.n_types, prior), tokens.documents
+    for tokens, topics, doc_topic, table, beta in _words_then_tags(corpus, n_topics, priors, z, y):
+        documents = tokens.documents
         member = np.arange(tokens.n_types)[:, None] % blocks == np.arange(blocks)  # V x P
         beta_totals = beta @ member
         for r in range(blocks if len(tokens) else 0):
@@ -84,14 +78,19 @@ def block_sweep(
                 d, w, b = documents[i], tokens.ids[i], tokens.ids[i] % blocks
                 doc_topic[d, topics[i]] -= 1
                 table[topics[i], w] -= 1
-                total = table @ member[:, b]
-                p = conditional(
-                    doc_topic[d], table[:, w], total, priors.alpha, beta[w], beta_totals[b], masses[:, b]
-                )
+                total, mass = table @ member[:, b], masses[:, b]
+                p = conditional(doc_topic[d], table[:, w], total, priors.alpha, beta[w], beta_totals[b], mass)
                 topics[i] = rng.choice(n_topics, p=p)
                 doc_topic[d, topics[i]] += 1
                 table[topics[i], w] += 1
     return z, y
+
+
+def _words_then_tags(corpus: Corpus, n_topics: int, priors: Priors, z: Array, y: Array) -> Iterator[Any]:
+    """Tags are redrawn just as words are, with a table and a prior of their own."""
+    doc_topic, topic_word, topic_tag = counts(corpus, n_topics, z, y)
+    yield corpus.words, z, doc_topic, topic_word, np.full(corpus.words.n_types, priors.beta)
+    yield corpus.tags, y, doc_topic, topic_tag, np.full(corpus.tags.n_types, priors.gamma)
 
 
 def draw_parameters(tables: Counts, priors: Priors, rng: np.random.Generator) -> Parameters:

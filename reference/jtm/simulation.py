@@ -27,9 +27,8 @@ def log_density(model: pm.Model, slope_in: str | None = None) -> Callable[[Mappi
     """
     plain = remove_value_transforms(model)
     names, logp = [variable.name for variable in plain.value_vars], plain.logp()
-    evaluate = interpret(
-        plain, [pytensor.grad(logp, plain.value_vars[names.index(slope_in)]) if slope_in else logp]
-    )
+    output = pytensor.grad(logp, plain.value_vars[names.index(slope_in)]) if slope_in else logp
+    evaluate = interpret(plain, [output])
     return lambda point: evaluate(*(point[name] for name in names))[0]
 
 
