@@ -322,9 +322,8 @@ class Corpus:
                 return None
             if column not in frame.columns:
                 raise InputError(f"There is no column {column!r}; the columns are {list(frame.columns)}.")
-            return (
-                [] if gap else cell for cell, gap in zip(frame[column], frame[column].isna(), strict=True)
-            )
+            gaps = frame[column].isna()
+            return ([] if gap else cell for cell, gap in zip(frame[column], gaps, strict=True))
 
         return cls.from_tokens(cells(words), cells(tags))
 

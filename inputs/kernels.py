@@ -107,10 +107,8 @@ class Leaf(Kernel):
             object.__setattr__(self, "columns", _checked_columns(self.columns, owner))
 
     def __repr__(self) -> str:
-        given = {
-            item.name: getattr(self, item.name)
-            for item in sorted(fields(self), key=lambda f: bool(f.kw_only))
-        }
+        in_order = sorted(fields(self), key=lambda item: bool(item.kw_only))
+        given = {item.name: getattr(self, item.name) for item in in_order}
         shown = ", ".join(f"{name}={value!r}" for name, value in given.items() if value not in (None, ()))
         return f"{type(self).__name__}({shown})"
 
@@ -319,14 +317,9 @@ class Product(Composite):
         return " * ".join(f"({k!r})" if isinstance(k, Sum) else repr(k) for k in self.kernels)
 
 
+_LEAVES = RBF, Matern12, Matern32, Matern52, RationalQuadratic, Periodic, Linear, Constant, PRML, Basis
 #: Every kernel by its protocol type.
-TYPES: dict[str, Any] = {
-    kernel.type: kernel
-    for kernel in (
-        *(RBF, Matern12, Matern32, Matern52, RationalQuadratic, Periodic),
-        *(Linear, Constant, PRML, Basis, Sum, Product),
-    )
-}
+TYPES: dict[str, Any] = {kernel.type: kernel for kernel in (*_LEAVES, Sum, Product)}
 
 
 def from_json(description: Any) -> Kernel:

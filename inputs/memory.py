@@ -29,6 +29,5 @@ def _room_in_groups() -> Iterator[int]:
                 with suppress(OSError, ValueError):  # the group is out of sight, or its limit is "max"
                     room = int((folder / limit).read_text()) - int((folder / used).read_text())
                     statistics = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                    yield room + sum(
-                        int(statistics.get(f"{prefix}{age}_file", 0)) for age in ("active", "inactive")
-                    )
+                    cached = (statistics.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+                    yield room + sum(map(int, cached))

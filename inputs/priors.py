@@ -40,15 +40,8 @@ class Priors:
             object.__setattr__(self, name, as_concentration(name, getattr(self, name)))
 
     def check_sizes(self, n_topics: int, n_word_types: int, n_tag_types: int) -> None:
-        expected = zip(
-            PRIOR_NAMES,
-            (n_topics, n_word_types, n_tag_types),
-            ("topic", "word type", "tag type"),
-            strict=True,
-        )
-        for name, size, component in expected:
+        sizes = {"topic": n_topics, "word type": n_word_types, "tag type": n_tag_types}
+        for name, (kind, size) in zip(PRIOR_NAMES, sizes.items(), strict=True):
             value = getattr(self, name)
             if not isinstance(value, float) and len(value) != size:
-                raise InputError(
-                    f"{name} has {len(value)} values, but needs one for each {component}: {size}."
-                )
+                raise InputError(f"{name} has {len(value)} values, but needs one for each {kind}: {size}.")

@@ -34,14 +34,11 @@ def summarise(fit: Posterior, table: Table, source: str) -> Summary:
         "converged": fit.optimisation is not None and fit.optimisation.converged,
     }
     kernel = " and ".join(dict.fromkeys(leaf.type for leaf in fit.model.kernel.leaves))
+    parameters = pd.DataFrame(_parameters(fit, table), columns=["parameter", "input", "value", "unit"])
     return Summary(
         f"Gaussian process ({kernel}) for {table.layout.target} in {source}",
         facts,
-        {
-            "parameters": pd.DataFrame(
-                _parameters(fit, table), columns=["parameter", "input", "value", "unit"]
-            )
-        },
+        {"parameters": parameters},
         list(_notes(fit)),
         rows=lambda: _fitted_rows(fit, table),
         figures=lambda: _figures(fit, table, check, prefix.replace("_", "-")),
@@ -63,13 +60,8 @@ def _parameters(fit: Posterior, table: Table) -> Iterator[tuple[str, str, float,
                 yield prefix + name, "", values[0], ""
                 continue
             for column, value in zip(read, values, strict=True):
-                in_days = is_length and column.is_date
-                yield (
-                    prefix + name,
-                    column.name,
-                    value / _DAY if in_days else value,
-                    "days" if in_days else "",
-                )
+                scale, unit = (_DAY, "days") if is_length and column.is_date else (1, "")
+                yield prefix + name, column.name, value / scale, unit
     yield "noise_sd", "", float(np.sqrt(fit.model.noise_variance)), target
     for name, given in fit.model.mean.parameters.items():
         values = np.asarray(given)
@@ -77,12 +69,8 @@ def _parameters(fit: Posterior, table: Table) -> Iterator[tuple[str, str, float,
             yield name, "", float(values), target
             continue
         for column, slope in zip(inputs, values, strict=True):
-            yield (
-                name,
-                column.name,
-                slope * _DAY if column.is_date else slope,
-                "a day" if column.is_date else "",
-            )
+            scale, unit = (_DAY, "a day") if column.is_date else (1, "")
+            yield name, column.name, slope * scale, unit
 
 
 def _notes(fit: Posterior) -> Iterator[str]:
@@ -109,12 +97,12 @@ def _figures(fit: Posterior, table: Table, check: Prediction, how: str) -> Figur
     from kensan.validation.reports.page import plot_text
 
     inputs, target = table.layout.inputs[:_PLOTTED_INPUTS], plot_text(table.layout.target)
-    alone = len(inputs) == 1
+    alone, many = len(inputs) == 1, len(table.y) > 1000
     figure, panels = new_figure(len(inputs), columns=3, height=4 if alone else 2.7)
     for position, axes in enumerate(panels):
         fit.plot(column=position, draws=5 * alone, ax=axes)
         axes.set(title="", ylabel=target)
-        axes.collections[-1].set(rasterized=len(table.y) > 1000, alpha=1 if alone else 0.25)
+        axes.collections[-1].set(rasterized=many, alpha=1 if alone else 0.25)
         if not alone:
             axes.get_legend().remove()
         if inputs[position].is_date:
@@ -124,9 +112,7 @@ def _figures(fit: Posterior, table: Table, check: Prediction, how: str) -> Figur
 
     figure, (against, errors) = new_figure(2, columns=2, height=3.5)
     step = 1 + len(table.y) // _PLOTTED_ROWS
-    against.scatter(
-        check.mean[::step], table.y[::step], 8, alpha=0.6, linewidths=0, rasterized=len(table.y) > 1000
-    )
+    against.scatter(check.mean[::step], table.y[::step], 8, alpha=0.6, linewidths=0, rasterized=many)
     against.axline((table.y.mean(),) * 2, slope=1, color="black", linewidth=0.7)
     against.set(xlabel=f"{how} prediction", ylabel=target)
     grid = np.linspace(-4, 4, 81)

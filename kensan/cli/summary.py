@@ -52,13 +52,10 @@ class Summary:
             facts.add_row(heading(name), readable(value))
         console.print(facts)
         for frame in self.tables.values():
-            columns = (
-                Column(
-                    printable(name), justify="right" if is_number(frame[name]) else "left", overflow="fold"
-                )
-                for name in frame
-            )
-            table = Table(*columns, box=None, pad_edge=False)
+            table = Table(box=None, pad_edge=False)
+            for name in frame:
+                justify: Any = "right" if is_number(frame[name]) else "left"
+                table.add_column(printable(name), justify=justify, overflow="fold")
             for row in frame.itertuples(index=False):
                 table.add_row(*map(readable, row))
             console.print("", table, sep="\n")
@@ -74,15 +71,9 @@ class Summary:
         from kensan.validation.reports.page import embed, render
 
         figures = [(embed(figure, caption), caption) for figure, caption in self.figures()]
-        helpers = {
-            "heading": heading,
-            "readable": readable,
-            "is_number": is_number,
-            "most_rows": _ROWS_ON_PAGE,
-        }
-        return render(
-            "kensan.cli", "summary.html", title=self.title, summary=self, figures=figures, **helpers
-        )
+        helpers = {"heading": heading, "readable": readable, "is_number": is_number}
+        content = {"title": self.title, "summary": self, "figures": figures, "most_rows": _ROWS_ON_PAGE}
+        return render("kensan.cli", "summary.html", **content, **helpers)
 
     def publish(self, files: dict[str, Path]) -> None:
         try:
