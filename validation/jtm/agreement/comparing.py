@@ -56,11 +56,15 @@ def compare(model: JointTopicModel, corpus: Corpus, *, draws: Any, context: Cont
 COMPARER = Comparer(JointTopicModel, pymc_model, compare)
 
 
+def assignments(name: str, word_topics: Any, tag_topics: Any) -> Sampled:
+    return Sampled(name, {"word_topics": word_topics, "tag_topics": tag_topics})
+
+
 def by_fast(problem: Problem, context: Context, **options: Any) -> Sampled:
     options |= {"burn_in": 200, "thin": 5, "chains": 4, "keep_assignments": True}
     model, sweeps = fixed_model(problem.n_topics, problem.priors), 200 + 10 * _n_draws(context)
     fit = fitted(model, problem.corpus, sweeps, context.rng, **options)
-    return Sampled("fast", {"word_topics": fit.word_topic_draws, "tag_topics": fit.tag_topic_draws})
+    return assignments("fast", fit.word_topic_draws, fit.tag_topic_draws)
 
 
 def by_nuts(problem: Problem, context: Context) -> Sampled:
@@ -72,9 +76,7 @@ def by_enumeration(problem: Problem, context: Context) -> Sampled:
     """Independent draws from the exact posterior."""
     exact = (enumerate_posterior if np.ndim(problem.priors.alpha) else enumerate_partitions)(*problem.parts)
     states = context.rng.choice(len(exact.probabilities), (4, 4 * _n_draws(context)), p=exact.probabilities)
-    return Sampled(
-        "enumeration", {"word_topics": exact.word_topics[states], "tag_topics": exact.tag_topics[states]}
-    )
+    return assignments("enumeration", exact.word_topics[states], exact.tag_topics[states])
 
 
 def label_free(problem: Problem, draws: Sampled, rng: np.random.Generator) -> Sampled:
@@ -102,9 +104,8 @@ def label_free(problem: Problem, draws: Sampled, rng: np.random.Generator) -> Sa
             with np.errstate(divide="ignore"):
                 logs = np.log(predictive[:, tokens.documents, tokens.ids])
             quantities[f"{kind}_log_likelihood"] = logs.sum(axis=1)
-    return replace(
-        draws, quantities={k: v.reshape(chains, length, *v.shape[1:]) for k, v in quantities.items()}
-    )
+    by_chain = {name: each.reshape(chains, length, *each.shape[1:]) for name, each in quantities.items()}
+    return replace(draws, quantities=by_chain)
 
 
 def _problem(model: JointTopicModel, corpus: Corpus) -> Problem:
@@ -113,13 +114,9 @@ def _problem(model: JointTopicModel, corpus: Corpus) -> Problem:
     used = ["alpha", *(name for name, tokens in sides.items() if len(tokens))]
     if len(used) == 1:
         raise InputError("The corpus has no words and no tags.")
-    if missing := [name for name in used if name in model.learned]:
-        raise InputError(
-            f"A learned prior has no counterpart in PyMC. Give a value to {' and '.join(missing)}."
-        )
-    corpus = Corpus(
-        *(tokens if len(tokens) else Tokens.empty(corpus.n_documents) for tokens in sides.values())
-    )
+    if missing := " and ".join(name for name in used if name in model.learned):
+        raise InputError(f"A learned prior has no counterpart in PyMC. Give a value to {missing}.")
+    corpus = Corpus(*(side if len(side) else Tokens.empty(corpus.n_documents) for side in sides.values()))
     priors = Priors(**dict.fromkeys(sides, 1.0) | {name: getattr(model, name) for name in used})
     priors.check_sizes(model.n_topics, corpus.words.n_types, corpus.tags.n_types)
     return Problem(corpus, model.n_topics, priors)

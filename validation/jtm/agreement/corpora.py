@@ -26,11 +26,8 @@ SMALL = Problem(
     Priors(0.6, 0.8, 1.1),
 )
 
-SMALL_WITH_VECTORS = Problem(
-    SMALL.corpus,
-    3,
-    Priors(np.array([0.6, 1.8, 1.0]), np.array([0.7, 2.0, 0.6, 1.2, 0.9]), np.array([1.6, 0.7])),
-)
+_VECTORS = Priors(np.array([0.6, 1.8, 1.0]), np.array([0.7, 2.0, 0.6, 1.2, 0.9]), np.array([1.6, 0.7]))
+SMALL_WITH_VECTORS = Problem(SMALL.corpus, 3, _VECTORS)
 
 _SLICE_DOCUMENTS = 4
 
@@ -60,11 +57,8 @@ def small_slice(corpus: Corpus, rng: np.random.Generator) -> Problem:
     documents = np.argsort(-kinds + rng.random(len(kinds)))[:_SLICE_DOCUMENTS]
     word_lists, n_word_types = _commonest(words, documents, n_types=5, length=7)
     tag_lists, n_tag_types = _commonest(tags, documents, n_types=4, length=3)
-    return Problem(
-        Corpus.from_ids(word_lists, tag_lists, n_word_types=n_word_types, n_tag_types=n_tag_types),
-        SMALL.n_topics,
-        SMALL.priors,
-    )
+    sliced = Corpus.from_ids(word_lists, tag_lists, n_word_types=n_word_types, n_tag_types=n_tag_types)
+    return Problem(sliced, SMALL.n_topics, SMALL.priors)
 
 
 def _commonest(tokens: Tokens, documents: Array, n_types: int, length: int) -> tuple[list[list[int]], int]:

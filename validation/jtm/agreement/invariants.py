@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
 from scipy.special import entr
 
 from kensan.fast.jtm.state import State
@@ -35,19 +36,14 @@ def counts_are_conserved(case: Example) -> None:
     last = collapsed.counts(corpus, n_topics, fit.state.word_topics, fit.state.tag_topics)
     shares = kept.doc_topic.sum(axis=-2) / (len(corpus.words) + len(corpus.tags))
     frequencies = np.bincount(corpus.words.ids, minlength=corpus.words.n_types)
-    require_equal(
-        {
-            "log joint": (fit.traces["log_joint"], collapsed.log_joint_of_counts(kept, priors)),
-            "log likelihood of the words": (
-                fit.traces["word_log_likelihood"],
-                collapsed.log_evidence(kept.topic_word, priors.beta),
-            ),
-            "1 + topic_entropy": (1 + fit.traces["topic_entropy"], 1 + entr(shares).sum(axis=-1)),
-            "length": (fit.state.doc_topic.sum(axis=1), corpus.words.lengths + corpus.tags.lengths),
-            "frequency": (fit.state.topic_word.sum(axis=0), frequencies),
-            **{name: (getattr(fit.state, name), table) for name, table in last._asdict().items()},
-        }
-    )
+    of_words = collapsed.log_evidence(kept.topic_word, priors.beta)
+    require_equal("log joint", fit.traces["log_joint"], collapsed.log_joint_of_counts(kept, priors))
+    require_equal("log likelihood of the words", fit.traces["word_log_likelihood"], of_words)
+    require_equal("1 + topic_entropy", 1 + fit.traces["topic_entropy"], 1 + entr(shares).sum(axis=-1))
+    require_equal("length", fit.state.doc_topic.sum(axis=1), corpus.words.lengths + corpus.tags.lengths)
+    require_equal("frequency", fit.state.topic_word.sum(axis=0), frequencies)
+    for name, table in last._asdict().items():
+        require_equal(name, getattr(fit.state, name), table)
 
 
 def follows_the_conditional(context: Context) -> Result:
@@ -70,21 +66,12 @@ def labels_do_not_matter(case: Example) -> None:
     def moved(prior: Concentration, names: Array) -> Concentration:
         return np.asarray(prior)[np.argsort(names)] if np.ndim(prior) else prior
 
-    before = State(*case[0])
-    after = State(
-        Corpus(renamed(corpus.words, word), renamed(corpus.tags, tag)),
-        n_topics,
-        Priors(moved(priors.alpha, topic), moved(priors.beta, word), moved(priors.gamma, tag)),
-        topic[z],
-        topic[y],
-    )
-    require_equal(
-        {
-            "log joint": (after.log_joint(options["kernel"]), before.log_joint(options["kernel"])),
-            "next_word": (after.next_word()[:, word], before.next_word()),
-            "next_tag": (after.next_tag()[:, tag], before.next_tag()),
-        }
-    )
+    corpus = Corpus(renamed(corpus.words, word), renamed(corpus.tags, tag))
+    priors = Priors(moved(priors.alpha, topic), moved(priors.beta, word), moved(priors.gamma, tag))
+    before, after = State(*case[0]), State(corpus, n_topics, priors, topic[z], topic[y])
+    require_equal("log joint", after.log_joint(options["kernel"]), before.log_joint(options["kernel"]))
+    require_equal("next_word", after.next_word()[:, word], before.next_word())
+    require_equal("next_tag", after.next_tag()[:, tag], before.next_tag())
 
 
 def order_does_not_matter(case: Example) -> None:
@@ -101,13 +88,9 @@ def order_does_not_matter(case: Example) -> None:
     (words, z), (tags, y) = shuffled(corpus.words, z), shuffled(corpus.tags, y)
     before = State(*case[0])
     after = State(Corpus(tags, words), n_topics, Priors(priors.alpha, priors.gamma, priors.beta), y, z)
-    require_equal(
-        {
-            "log joint": (after.log_joint(options["kernel"]), before.log_joint(options["kernel"])),
-            "next_word": (after.next_tag(), before.next_word(documents)),
-            "next_tag": (after.next_word(), before.next_tag(documents)),
-        }
-    )
+    require_equal("log joint", after.log_joint(options["kernel"]), before.log_joint(options["kernel"]))
+    require_equal("next_word", after.next_tag(), before.next_word(documents))
+    require_equal("next_tag", after.next_word(), before.next_tag(documents))
 
 
 def no_tags_is_lda(case: Example) -> None:
@@ -126,12 +109,8 @@ def no_tags_is_lda(case: Example) -> None:
     lda = State(corpus, n_topics, priors, z, y)
     unused_tags = Corpus.from_ids(words.to_lists(), n_word_types=words.n_types, n_tag_types=3)
     jtm = State(unused_tags, n_topics, Priors(priors.alpha, priors.beta, 7.0), z, y)
-    require_equal(
-        {
-            "log joint": ([lda.log_joint(options["kernel"]), jtm.log_joint(options["kernel"])], [joint] * 2),
-            "topics after a sweep": tuple(s.sweep(seed, **options).state.word_topics for s in (jtm, lda)),
-        }
-    )
+    require_equal("log joint", [state.log_joint(options["kernel"]) for state in (lda, jtm)], [joint] * 2)
+    require_equal("topics after a sweep", *(s.sweep(seed, **options).state.word_topics for s in (jtm, lda)))
 
 
 def on_the_simplex(case: Example) -> None:
@@ -143,10 +122,10 @@ def on_the_simplex(case: Example) -> None:
         ("next_word", state.next_word(), theta @ phi),
         ("next_tag", state.next_tag(), theta @ psi),
     ):
-        require_equal({name: (ours, right)})
+        require_equal(name, ours, right)
         if ours.size:
             require(ours.min() > 0, f"{name} has an entry of {ours.min()}")
-            require_equal({f"sum of {name}": (ours.sum(axis=1), np.ones(len(ours)))})
+            require_equal(f"sum of {name}", ours.sum(axis=1), np.ones(len(ours)))
 
 
 def updates_ascend(case: Example) -> None:
@@ -156,16 +135,12 @@ def updates_ascend(case: Example) -> None:
     for name in PRIOR_NAMES:
         priors = Priors(**vars(state.priors) | {name: getattr(updated, name)})
         after = float(collapsed.log_joint(*state._replace(priors=priors)))
-        require(
-            after >= before - ROUNDING * max(1.0, abs(before)),
-            f"updating {name} took the log joint from {before} to {after}",
-        )
-    require_equal({name: (getattr(updated, name), getattr(right, name)) for name in PRIOR_NAMES})
+        least = before - ROUNDING * max(1.0, abs(before))
+        require(after >= least, f"updating {name} took the log joint from {before} to {after}")
+        require_equal(name, getattr(updated, name), getattr(right, name))
 
 
-def _cases(
-    corpus: st.SearchStrategy[Corpus] | None = None, max_topics: int = 5
-) -> st.SearchStrategy[Example]:
+def _cases(corpus: SearchStrategy[Corpus] | None = None, max_topics: int = 5) -> SearchStrategy[Example]:
     options = st.sampled_from([options for _, options in VARIANTS])
     return st.tuples(states(corpus, max_topics=max_topics), options, st.integers(0, 2**31))
 

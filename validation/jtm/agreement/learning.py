@@ -28,10 +28,10 @@ def maximise(table: Array, start: Concentration) -> Concentration:
     def prior(logs: Array) -> Concentration:
         return np.exp(logs).reshape(np.shape(start))[()]
 
-    found = minimize(
-        lambda logs: -log_evidence(table, prior(logs)), np.log(start).ravel(), jac="3-point", tol=1e-7
-    )
-    return prior(found.x)
+    def loss(logs: Array) -> Array:
+        return -log_evidence(table, prior(logs))
+
+    return prior(minimize(loss, np.log(start).ravel(), jac="3-point", tol=1e-7).x)
 
 
 def fixed_point(vectors: bool, context: Context) -> Result:
@@ -42,14 +42,10 @@ def fixed_point(vectors: bool, context: Context) -> Result:
         previous, priors = priors, State(corpus, n_topics, priors, z, y).update_priors()
         if all(np.allclose(getattr(priors, n), getattr(previous, n), 1e-8, 0) for n in PRIOR_NAMES):
             break
-    return compare_values(
-        "Repeated updates reach the maximum that a general optimiser finds",
-        {
-            name: (getattr(priors, name), maximise(table, getattr(start, name)))
-            for name, table in zip(PRIOR_NAMES, counts(corpus, n_topics, z, y), strict=True)
-        },
-        _OPTIMISER_TOLERANCE,
-    )
+    tables = zip(PRIOR_NAMES, counts(corpus, n_topics, z, y), strict=True)
+    found = {name: (getattr(priors, name), maximise(table, getattr(start, name))) for name, table in tables}
+    claim = "Repeated updates reach the maximum that a general optimiser finds"
+    return compare_values(claim, found, _OPTIMISER_TOLERANCE)
 
 
 def _overdispersed(rng: np.random.Generator) -> tuple[Corpus, int, Array, Array]:
@@ -57,9 +53,8 @@ def _overdispersed(rng: np.random.Generator) -> tuple[Corpus, int, Array, Array]
     n_topics = 4
 
     def favouring(favourites: Array, size: int) -> Array:
-        return np.where(
-            rng.random(favourites.shape) < 0.6, favourites, rng.integers(size, size=favourites.shape)
-        )
+        loyal = rng.random(favourites.shape) < 0.6
+        return np.where(loyal, favourites, rng.integers(size, size=favourites.shape))
 
     lengths = rng.integers(2, 20, (2, 40))
     z, y = (favouring(np.repeat(np.arange(40) % n_topics, side), n_topics) for side in lengths)

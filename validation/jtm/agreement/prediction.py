@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kensan.fast.jtm.model import JointTopicModel, TopicFit
 from kensan.inputs.corpus import Corpus
@@ -15,7 +14,7 @@ from kensan.validation.core.posteriors import compare_posteriors
 from kensan.validation.core.results import Result
 from kensan.validation.jtm.adapter import draw_seed, fitted
 from kensan.validation.jtm.agreement.corpora import simulated
-from kensan.validation.jtm.agreement.values import compare_values
+from kensan.validation.jtm.agreement.values import Quantities, compare_values
 
 _documents = partial(Corpus.from_ids, n_word_types=6, n_tag_types=4)
 #: Words and tags, words alone, tags alone, and nothing.
@@ -35,10 +34,8 @@ def _trained(n_topics: int, rng: np.random.Generator) -> tuple[TopicFit, Paramet
 def inference(n_topics: int, context: Context) -> Result:
     fit, (_, phi, psi) = _trained(n_topics, context.rng)
     theta = [fit.infer(_NEW, 200, seed=draw_seed(context.rng)).theta for _ in range(_SEEDS)]
-    exact = expected_theta(_NEW, fit.priors.alpha, phi, psi)
-    return compare_posteriors(
-        Sampled("fast", {"theta": [theta]}), Exact("enumeration", {"theta": exact}), context.level
-    )
+    exact = Exact("enumeration", {"theta": expected_theta(_NEW, fit.priors.alpha, phi, psi)})
+    return compare_posteriors(Sampled("fast", {"theta": [theta]}), exact, context.level)
 
 
 def held_out(context: Context) -> Result:
@@ -47,30 +44,22 @@ def held_out(context: Context) -> Result:
     held = _documents([[1], [1], [4], [0]], [[2], [0], [3], [1]])
     scores = [fit.held_out(held, _NEW, 200, seed=draw_seed(context.rng)) for _ in range(_SEEDS)]
     theta = expected_theta(_NEW, fit.priors.alpha, phi, psi)
-    ours = {
-        "likelihood of the word": np.exp([[score.words.by_document for score in scores]]),
-        "likelihood of the tag": np.exp([[score.tags.by_document for score in scores]]),
-    }
-    exact = {
-        "likelihood of the word": np.exp(completion_log_likelihood(held.words, theta, phi)),
-        "likelihood of the tag": np.exp(completion_log_likelihood(held.tags, theta, psi)),
-    }
+    ours, exact = {}, {}
+    for kind, topics in (("word", phi), ("tag", psi)):
+        name, side = f"likelihood of the {kind}", f"{kind}s"
+        ours[name] = np.exp([[getattr(score, side).by_document for score in scores]])
+        exact[name] = np.exp(completion_log_likelihood(getattr(held, side), theta, topics))
     return compare_posteriors(Sampled("fast", ours), Exact("enumeration", exact), context.level)
 
 
 def scores(context: Context) -> Result:
     fit, (_, phi, psi) = _trained(5, context.rng)
-    given, held, seed = (
-        simulated(context.rng, 9, 6, 4),
-        simulated(context.rng, 9, 8, 5),
-        draw_seed(context.rng),
-    )
+    given, held = simulated(context.rng, 9, 6, 4), simulated(context.rng, 9, 8, 5)
+    seed = draw_seed(context.rng)
     found, theta = fit.held_out(held, given, seed=seed), fit.infer(given, seed=seed).theta
-    quantities: dict[str, tuple[ArrayLike, ArrayLike]] = {}
-    for kind, score, tokens, topics in (
-        ("words", found.words, held.words, phi),
-        ("tags", found.tags, held.tags, psi),
-    ):
+    quantities: Quantities = {}
+    for kind, topics in (("words", phi), ("tags", psi)):
+        score, tokens = getattr(found, kind), getattr(held, kind)
         known = tokens.ids < topics.shape[1]
         right = completion_log_likelihood(tokens.keep(known), theta, topics)
         quantities |= {
@@ -84,10 +73,8 @@ def scores(context: Context) -> Result:
     halves = fit.held_out(single, seed=seed).words
     blind = np.log(fit.priors.alpha / np.sum(fit.priors.alpha) @ phi[:, single.words.ids])
     quantities["log likelihood of a lone word"] = halves.by_document, blind * (halves.by_document != 0)
-    quantities["number of words held out"] = (
-        halves.n_tokens,
-        np.clip(np.count_nonzero(halves.by_document), 1, 59),
-    )
+    n_scored = np.count_nonzero(halves.by_document)
+    quantities["number of words held out"] = halves.n_tokens, np.clip(n_scored, 1, 59)
     return compare_values(
         "Held-out scores are the reference's, and no token helps to predict itself", quantities
     )
@@ -99,15 +86,12 @@ def tag_prediction(context: Context) -> Result:
     inferred = fit.infer(_documents(new.words.to_lists()), seed=seed)
     next_tag = inferred.theta @ psi
     table = fit.predict_tags(new, n=3, seed=seed)
-    tags, probabilities = (table[name].to_numpy(float).reshape(-1, 3) for name in ("tag", "probability"))
+    tags, probabilities = (np.array(table[name].tolist()).reshape(-1, 3) for name in ("tag", "probability"))
     return compare_values(
         "Tags are ranked by theta psi from the words alone, and inference leaves the model as it was",
         {
             "probability by rank": (probabilities, -np.sort(-next_tag)[:, :3]),
-            "probability of the tag named": (
-                probabilities,
-                np.take_along_axis(next_tag, tags.astype(int), 1),
-            ),
+            "probability of the tag named": (probabilities, np.take_along_axis(next_tag, tags, 1)),
             "document": (table["document"], np.repeat(range(9), 3)),
             "next_word": (inferred.next_word(), inferred.theta @ phi),
             "next_tag": (inferred.next_tag(), next_tag),

@@ -63,19 +63,14 @@ def replay_from(starts: list[tuple[State, dict[str, Any]]], n_sweeps: int, conte
     worst = min(findings, key=lambda finding: finding.log_p)
     p_value = float(min(1.0, len(findings) * np.exp(worst.log_p)))
     tested = f"{n_draws:,} draws among up to {n_topics} topics"
+    found: dict[str, Any] = {"quantity": worst.quantity, "effect_size": worst.effect, "p_value": p_value}
     if p_value < context.level:
         summary = f"In {tested}, the conditional was not followed: {worst.quantity}."
-        return Result(Verdict.FAIL, summary, worst.quantity, effect_size=worst.effect, p_value=p_value)
+        return Result(Verdict.FAIL, summary, **found)
     # A sum of n residuals fails at about sqrt(2 log(tests / level)) sd, with some thirty stakes a test.
     critical = np.sqrt(2 * np.log(30 * len(findings) / context.level))
-    return Result(
-        Verdict.PASS,
-        f"{tested} follow the reference's conditional.",
-        worst.quantity,
-        effect_size=worst.effect,
-        detectable=f"{(critical + 1.645) / np.sqrt(min(finding.draws for finding in findings)):.2g} sd",
-        p_value=p_value,
-    )
+    found["detectable"] = f"{(critical + 1.645) / np.sqrt(min(each.draws for each in findings)):.2g} sd"
+    return Result(Verdict.PASS, f"{tested} follow the reference's conditional.", **found)
 
 
 class _SideRecord:
@@ -140,18 +135,9 @@ def _follow(before: State, sweep: Sweep, records: dict[str, _SideRecord], rng: n
         for played in (played for played in sweep.rounds if played.side == name):
             by_block, beta_totals = _block_sums(played, by_type, beta)
             record.mass_quantiles.append(_stick_quantiles(played.masses.T, by_block + beta_totals[:, None]))
-            tables = doc_topic, by_type, by_block
-            probability, below = walk(
-                np.array(played.order, np.int64),
-                moves,
-                tables,
-                (doc_topic.copy(), by_type.copy(), by_block.copy()),
-                other_kind,
-                (alpha, beta, beta_totals),
-                np.array(played.type_blocks, np.int64),
-                np.array(played.masses.T, order="C"),
-                record.sums,
-            )
+            turns = played.order, played.type_blocks, played.masses.T.copy()
+            tables, shapes = (doc_topic, by_type, by_block), (alpha, beta, beta_totals)
+            probability, below = walk(turns, moves, tables, other_kind, shapes, record.sums)
             record.quantiles.append(below + probability * rng.random(len(below)))
 
 

@@ -6,6 +6,8 @@ from kensan.fast.compiled.jit import jit
 from kensan.inputs.parameters import Array
 from kensan.reference.jtm import gibbs
 
+type Group = tuple[Array, ...]
+
 #: What is scored of each candidate topic, in [0, 1]. Each responds to a different part of the formula.
 FEATURES = (
     "keeping the old topic",
@@ -27,27 +29,18 @@ _conditional = jit()(gibbs.conditional)
 
 
 @jit(cache=True)
-def walk(
-    order: Array,
-    tokens: tuple[Array, Array, Array, Array],
-    tables: tuple[Array, Array, Array],
-    tables_at_start: tuple[Array, Array, Array],
-    other_kind: Array,
-    priors: tuple[Array, Array, Array],
-    type_blocks: Array,
-    masses: Array,
-    sums: Array,
-) -> tuple[Array, Array]:
-    """Move the tokens in `order` from their old topics to their new ones, updating `tables` and `sums`.
+def walk(played: Group, tokens: Group, tables: Group, other_kind: Array, priors: Group, sums: Array) -> Group:
+    """Move a round's tokens from their old topics to their new ones, updating `tables` and `sums`.
 
     `tokens` holds each token's document, type, old topic and new topic. The tables are D x K, V x K and
-    P x K, as is `masses`. A residual is a feature of the drawn topic minus its mean under the conditional.
+    P x K, as are the masses. A residual is a feature of the drawn topic minus its mean under the conditional.
     `sums` gathers the residuals and their squares: a column for each of `FEATURES`, then one for each topic.
     Returns the probability of each draw, and that of all the topics before it.
     """
+    order, type_blocks, masses = played
     documents, types, old_topics, new_topics = tokens
     by_document, by_type, by_block = tables
-    document_at_start, type_at_start, block_at_start = tables_at_start
+    document_at_start, type_at_start, block_at_start = by_document.copy(), by_type.copy(), by_block.copy()
     alpha, beta, beta_totals = priors
     n_features, n_topics = len(FEATURES), len(alpha)
     probability, before = np.empty(len(order)), np.empty(len(order))

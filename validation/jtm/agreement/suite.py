@@ -31,13 +31,10 @@ def checks(thorough: bool, corpus: Corpus | None = None) -> list[Check]:
         raise InputError("The corpus has no words and no tags, so there is nothing to validate on.")
     rng = np.random.default_rng(0)  # the same corpus always gives the same slices, and so the same checks
     slices = [] if corpus is None else [corpora.small_slice(corpus, rng) for _ in range(3)]
-    ties = f"{__package__}.ties"
+    ties = [(name, name, corpora.TINY) for name in _TIES]
+    ties += [(f"slice_{number}", "formulas", part) for number, part in enumerate(slices, 1)]
     return [
-        *(Check(f"jtm.tie.{name}", deferred(f"{ties}:{name}", corpora.TINY)) for name in _TIES),
-        *(
-            Check(f"jtm.tie.slice_{i}", deferred(f"{ties}:formulas", part))
-            for i, part in enumerate(slices, 1)
-        ),
+        *(Check(f"jtm.tie.{name}", deferred(f"{__package__}.ties:{tie}", on)) for name, tie, on in ties),
         *invariants.checks(),
         Check("jtm.priors.fixed_point", partial(learning.fixed_point, False)),
         Check("jtm.priors.vector_fixed_point", partial(learning.fixed_point, True)),

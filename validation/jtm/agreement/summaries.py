@@ -17,9 +17,7 @@ def summaries(context: Context) -> Result:
     # Unequal priors keep types with equal counts from tying in rank.
     model = JointTopicModel(n_topics, 0.2, *(context.rng.uniform(0.1, 0.2, size) for size in (200, 12)))
     fit = fitted(model, corpus, 10, context.rng, chains=3)
-    z, y = (
-        np.array([getattr(state, name) for state in fit.states]) for name in ("word_topics", "tag_topics")
-    )
+    z, y = map(np.array, zip(*((state.word_topics, state.tag_topics) for state in fit.states), strict=True))
     _, phi, psi = estimates(corpus, n_topics, fit.priors, z, y)
     best = int(np.argmax(log_joint(corpus, n_topics, fit.priors, z, y)))
     top_words, top_tags = (np.argsort(-topics[best])[:, :8] for topics in (phi, psi))

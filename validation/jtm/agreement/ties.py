@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 from scipy.stats import dirichlet
 
 from kensan.fast.jtm.state import State
@@ -23,49 +23,35 @@ from kensan.validation.jtm.problem import Problem
 
 
 def enumeration(problem: Problem, context: Context) -> Result:
-    exact = enumerate_posterior(*problem.parts)
-    joint = np.array([_collapse(problem, topics, context.rng) for topics in _states(problem)])
-    return compare_values(
-        f"The enumerated posterior is PyMC's in all {len(joint)} states",
-        {
-            "log posterior": (np.log(exact.probabilities), joint - logsumexp(joint)),
-            "log evidence": (exact.log_evidence, logsumexp(joint)),
-        },
-    )
+    exact, joint = enumerate_posterior(*problem.parts), _joints(problem, _states(problem), context.rng)
+    quantities: Quantities = {"log posterior": (np.log(exact.probabilities), log_softmax(joint))}
+    quantities["log evidence"] = exact.log_evidence, logsumexp(joint)
+    return compare_values(f"The enumerated posterior is PyMC's in all {len(joint)} states", quantities)
 
 
 def partitions(problem: Problem, context: Context) -> Result:
     problem = replace(problem, priors=replace(problem.priors, alpha=0.7))
     exact, states = enumerate_partitions(*problem.parts), _states(problem)
-    joint = np.array([_collapse(problem, topics, context.rng) for topics in states])
-    ours = np.hstack([exact.word_topics, exact.tag_topics])
+    ours, joint = np.hstack([exact.word_topics, exact.tag_topics]), _joints(problem, states, context.rng)
     # States make the same partition if the same pairs of tokens share a topic in them.
     alike = (ours[:, None, :, None] == ours[:, None, None]) == (states[:, :, None] == states[:, None])
-    return compare_values(
-        f"Each of the {len(ours)} partitions weighs what its states do in PyMC",
-        {
-            "posterior": (exact.probabilities, alike.all(axis=(2, 3)) @ softmax(joint)),
-            "log evidence": (exact.log_evidence, logsumexp(joint)),
-        },
-    )
+    quantities: Quantities = {"posterior": (exact.probabilities, alike.all(axis=(2, 3)) @ softmax(joint))}
+    quantities["log evidence"] = exact.log_evidence, logsumexp(joint)
+    return compare_values(f"Each of the {len(ours)} partitions weighs what its states do in PyMC", quantities)
 
 
 def summed_out(problem: Problem, context: Context) -> Result:
     """sum over z, y of p(theta, phi, psi, z, y, W, X) = p(theta, phi, psi) p(W, X | theta, phi, psi)."""
     point, corpus = _any_parameters(problem, context.rng), problem.corpus
     total = logsumexp([_explicit(problem, point._asdict(), topics) for topics in _states(problem)])
-    prior = sum(
-        dirichlet.logpdf(rows.T, a).sum()
-        for rows, a in zip(point, vars(problem.priors).values(), strict=True)
-    )
+    priors = vars(problem.priors).values()
+    prior = sum(dirichlet.logpdf(rows.T, a).sum() for rows, a in zip(point, priors, strict=True))
     sides = (corpus.words, point.phi), (corpus.tags, point.psi)
     likelihood = sum(completion_log_likelihood(tokens, point.theta, topics).sum() for tokens, topics in sides)
+    density = log_density(marginal_model(*problem.parts))(point._asdict())
     return compare_values(
         "The model that NUTS samples, and the held-out score, are the explicit one with z and y summed out",
-        {
-            "log density": (log_density(marginal_model(*problem.parts))(point._asdict()), total),
-            "log likelihood": (likelihood, total - prior),
-        },
+        {"log density": (density, total), "log likelihood": (likelihood, total - prior)},
     )
 
 
@@ -76,24 +62,19 @@ def conditional(problem: Problem, context: Context) -> Result:
     for i, (d, is_tag) in enumerate(zip(problem.documents, problem.is_tag.tolist(), strict=True)):
         candidates = np.tile(topics, (n_topics, 1))
         candidates[:, i] = range(n_topics)
-        joint = np.array([_collapse(problem, candidate, context.rng) for candidate in candidates])
+        joint = _joints(problem, candidates, context.rng)
         tables, beta = with_priors(problem.counts(candidates), priors)[1 + is_tag]
         w, in_document = problem.types[i] - is_tag * corpus.words.n_types, problem.counts(candidates)[0][:, d]
+        beta = np.asarray(beta)
         # Each count is least in a candidate that puts the token elsewhere.
         own = in_document.min(axis=0), tables[..., w].min(axis=0)
         for n_blocks in (1, 2):
             member = np.arange(tables.shape[-1])[:, None] % n_blocks == np.arange(n_blocks)
             b, masses = w % n_blocks, context.rng.dirichlet(np.ones(n_blocks), n_topics)
-            totals, beta_totals = tables @ member, np.asarray(beta) @ member
+            totals, beta_totals = tables @ member, beta @ member
             factor = [sum(map(dirichlet.logpdf, masses, shapes)) for shapes in totals + beta_totals]
-            p = gibbs.conditional(
-                *own,
-                totals[..., b].min(axis=0),
-                priors.alpha,
-                np.asarray(beta)[w],
-                beta_totals[b],
-                masses[:, b],
-            )
+            total = totals[..., b].min(axis=0)
+            p = gibbs.conditional(*own, total, priors.alpha, beta[w], beta_totals[b], masses[:, b])
             quantities[f"conditional of token {i} in {n_blocks} block(s)"] = p, softmax(joint + factor)
     return compare_values("The reference's conditional is the ratio of PyMC's joints", quantities)
 
@@ -139,10 +120,8 @@ def formulas(problem: Problem, context: Context) -> Result:
     for number, topics in enumerate(context.rng.integers(problem.n_topics, size=(10, len(problem.types)))):
         given = *problem.parts, topics[~problem.is_tag], topics[problem.is_tag]
         state, reference = State(*given), collapsed.estimates(*given)
-        quantities[f"log joint in state {number}"] = (
-            state.log_joint(),
-            _collapse(problem, topics, context.rng),
-        )
+        joint = _collapse(problem, topics, context.rng)
+        quantities[f"log joint in state {number}"] = state.log_joint(), joint
         for name, shapes in _posteriors(problem, problem.counts(topics)).items():
             mean = np.array([dirichlet.mean(row) for row in shapes])
             quantities[f"state {number}: {name}"] = getattr(state, name), mean
@@ -161,6 +140,10 @@ def _collapse(problem: Problem, topics: Array, rng: np.random.Generator) -> floa
     point, posteriors = _any_parameters(problem, rng)._asdict(), _posteriors(problem, problem.counts(topics))
     divisor = sum(sum(map(dirichlet.logpdf, point[name], shapes)) for name, shapes in posteriors.items())
     return _explicit(problem, point, topics) - divisor
+
+
+def _joints(problem: Problem, states: Array, rng: np.random.Generator) -> Array:
+    return np.array([_collapse(problem, topics, rng) for topics in states])
 
 
 def _posteriors(problem: Problem, tables: Counts) -> dict[str, Array]:

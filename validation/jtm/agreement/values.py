@@ -1,6 +1,5 @@
 """The topic model's tolerance for numbers that should be equal but for rounding."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,15 @@ type Quantities = dict[str, tuple[Any, Any]]
 
 
 def compare_values(claim: str, quantities: Quantities, tolerance: float = ROUNDING) -> Result:
-    return judge(claim, _gaps(quantities, tolerance))
+    return judge(claim, (_gap(name, *pair, tolerance) for name, pair in quantities.items()))
 
 
-def require_equal(quantities: Quantities) -> None:
+def require_equal(name: str, observed: Any, expected: Any) -> None:
     """The same comparison, for a Hypothesis property."""
-    require_closed(_gaps(quantities, ROUNDING))
+    require_closed([_gap(name, observed, expected, ROUNDING)])
 
 
-def _gaps(quantities: Quantities, tolerance: float) -> Iterator[Gap]:
+def _gap(name: str, observed: Any, expected: Any, tolerance: float) -> Gap:
     """The tolerance is relative; logarithms also get it absolutely."""
-    for name, (observed, expected) in quantities.items():
-        size = np.maximum(abs(np.asarray(expected, float)), 1.0 if name.startswith("log ") else 1e-100)
-        yield widest_gap(name, expected, observed, tolerance * size)
+    size = np.maximum(abs(np.asarray(expected, float)), 1.0 if name.startswith("log ") else 1e-100)
+    return widest_gap(name, expected, observed, tolerance * size)
