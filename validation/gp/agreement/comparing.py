@@ -12,7 +12,6 @@ from kensan.fast.gp import data
 from kensan.fast.gp.model import GaussianProcess
 from kensan.inputs.errors import InputError
 from kensan.inputs.parameters import Array
-from kensan.reference.gp import evaluation
 from kensan.reference.gp.formulas import pairwise
 from kensan.reference.gp.models import latent_model
 from kensan.validation.core.checks import Context
@@ -48,10 +47,10 @@ def compare(
         raise InputError(
             "The noise variance is so small beside the kernel's that PyMC would lose its digits."
         )
-    mean, covariance = evaluation.predict(trial.specification, trial.x, trial.y, trial.x_new)
+    mean, covariance = trial.by_pymc()
     results = {}
     if draws is None:
-        posterior = trial.gp.condition(trial.x, trial.y)
+        posterior = trial.by_fast()
         f = posterior.draw_latent(trial.x_new, 24_000 if context.thorough else 6000, context.rng)
         given = Sampled("fast", {"f_new": f.reshape(4, -1, len(mean))})
         gaps = trial.prediction_gaps("latent", mean, covariance, posterior.predict_latent(trial.x_new, True))

@@ -11,7 +11,6 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.optimise.search import ConvergenceWarning
 from kensan.fast.gp.sampling import HyperPosterior
 from kensan.inputs import hyperpriors, kernels, means
-from kensan.reference.gp import evaluation
 from kensan.reference.gp.models import marginal_model
 from kensan.reference.running import sample
 from kensan.validation.core.checks import Context
@@ -23,8 +22,10 @@ from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.comparing import compare, jointly, pymc_model
 from kensan.validation.gp.agreement.trials import Trial
 
-#: Between observations, beside one, and beyond them all.
-_NEW_POINTS = (-0.4, 0.0, 0.47, 5.0, 5.5)
+#: The new points lie between observations, beside one, and beyond them all.
+_EXAMPLE = Trial.of(examples.worked_example(at=(-0.4, 0.0, 0.47, 5.0, 5.5)))
+_SLOPED = _EXAMPLE.with_model(mean=means.Linear(0.7, -0.4))
+_UNCERTAIN = replace(_EXAMPLE, gp=GaussianProcess(kernels.Matern32() + kernels.Linear(), 0.1, "constant"))
 _PRIORS = {
     "matern32_0.variance": hyperpriors.Gamma(6, 4),
     "matern32_0.lengthscale": hyperpriors.LogNormal(0.2, 0.4),
@@ -34,32 +35,28 @@ _PRIORS = {
 }
 
 
-def latent_model_draws(context: Context) -> Result:
-    trial = Trial.of(examples.worked_example(at=_NEW_POINTS))
+def latent_model(context: Context) -> Result:
+    trial = _EXAMPLE
     tree = _nuts(pymc_model(trial.gp, trial.x, trial.y, trial.x_new), context)
     theirs = read_draws(tree, {"f_new": (len(trial.x_new),)}, "PyMC's latent model")
-    ours = trial.gp.condition(trial.x, trial.y).predict_latent(trial.x_new, covariance=True)
+    ours = trial.by_fast().predict_latent(trial.x_new, covariance=True)
     return compare_posteriors(*jointly(theirs, "fast", ours.mean, ours.covariance, trial), context.level)
 
 
-def posterior_draws(context: Context) -> Result:
-    trial = _sloped()
+def draws(context: Context) -> Result:
+    trial = _SLOPED
     return compare(trial.gp, trial.x, trial.y, trial.x_new, draws=None, context=context).results["PyMC"]
 
 
 def prior_draws(context: Context) -> Result:
     """An observation too far away to matter leaves PyMC's prior as it is."""
-    trial = _sloped()
-    draws = {"f_new": [trial.gp.draw_prior(trial.x_new, 4 * _n_draws(context), context.rng)]}
-    return compare(trial.gp, [1e3], [0], trial.x_new, draws=draws, context=context).results["PyMC"]
-
-
-def _sloped() -> Trial:
-    return Trial.of(examples.worked_example(at=_NEW_POINTS)).with_model(mean=means.Linear(0.7, -0.4))
+    trial = _SLOPED
+    given = {"f_new": [trial.gp.draw_prior(trial.x_new, 4 * _n_draws(context), context.rng)]}
+    return compare(trial.gp, [1e3], [0], trial.x_new, draws=given, context=context).results["PyMC"]
 
 
 def hyperparameters(context: Context) -> Result:
-    trial = _with_hyperpriors()
+    trial = _UNCERTAIN
     model = marginal_model(replace(trial.specification, priors=_PRIORS), trial.x, trial.y)
     theirs = _nuts(model, context)
     ours = _sample_hyperparameters(trial, context, draws=_n_draws(context))
@@ -68,15 +65,11 @@ def hyperparameters(context: Context) -> Result:
 
 def mixed_predictive(context: Context) -> Result:
     """Any draws will do, converged or not: the mixture over them is a matter of arithmetic."""
-    trial = _with_hyperpriors()
+    trial = _UNCERTAIN
     fit = _sample_hyperparameters(trial, context, draws=4, tune=50, chains=2)
     drawn = {name: fit.draws["posterior"][name].to_numpy().ravel() for name in _PRIORS}
-    data = trial.x, trial.y, trial.x_new
-    models = [
-        trial.gp.with_parameters(dict(zip(drawn, values, strict=True)))
-        for values in zip(*drawn.values(), strict=True)
-    ]
-    conditionals = [evaluation.predict(replace(trial, gp=gp).specification, *data) for gp in models]
+    points = (dict(zip(drawn, values, strict=True)) for values in zip(*drawn.values(), strict=True))
+    conditionals = [replace(trial, gp=trial.gp.with_parameters(point)).by_pymc() for point in points]
     centres, covariances = map(np.array, zip(*conditionals, strict=True))
     mean, covariance = centres.mean(axis=0), covariances.mean(axis=0) + np.cov(centres.T, bias=True)
     noise = drawn["noise_variance"].mean() * np.eye(len(mean))
@@ -85,12 +78,6 @@ def mixed_predictive(context: Context) -> Result:
         *trial.prediction_gaps("observed", mean, covariance + noise, fit.predict_observed(trial.x_new, True)),
     ]
     return judge("The mixed predictive equals PyMC's conditional averaged over the draws", gaps)
-
-
-def _with_hyperpriors() -> Trial:
-    problem = examples.worked_example(at=_NEW_POINTS)
-    gp = GaussianProcess(kernels.Matern32() + kernels.Linear(), 0.1, "constant")
-    return Trial(gp, problem.x, problem.y, problem.x_new)
 
 
 def _sample_hyperparameters(trial: Trial, context: Context, **lengths: Any) -> HyperPosterior:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
+from kensan.fast.gp.description import Layout
 from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.optimise.search import NEWTON_ROWS
 from kensan.fast.gp.posterior import Posterior
@@ -21,11 +22,11 @@ from kensan.validation.gp.agreement.trials import Trial
 _OPTIMISER_TOLERANCE = 1e-3
 
 
-def maximum_likelihood(context: Context) -> Result:
+def fit(context: Context) -> Result:
     # The last has enough rows to be fitted by Newton's method, from a start that a subsample picks.
     trials = [*_in_raw_units(context, 60), _in_raw_units(context, NEWTON_ROWS)[0]]
-    fits = (t.gp.fit(t.x, t.y, inducing=t.inducing, seed=context.rng) for t in trials)
-    gaps = [gap for trial, fit in zip(trials, fits, strict=True) for gap in _gaps(trial, fit)]
+    fits = ((t, t.gp.fit(t.x, t.y, inducing=t.inducing, seed=context.rng)) for t in trials)
+    gaps = [gap for trial, posterior in fits for gap in _gaps(trial, posterior)]
     return judge("No optimiser on PyMC's log density improves on a fit", gaps)
 
 
@@ -49,10 +50,10 @@ def _in_raw_units(context: Context, n: int) -> list[Trial]:
 
 def precision_form(context: Context) -> Result:
     trial = Trial.of(examples.precision_example())
-    fit = trial.gp.fit_precisions(trial.x, trial.y, *context.rng.uniform(0.5, 2, 2))
+    found = trial.gp.fit_precisions(trial.x, trial.y, *context.rng.uniform(0.5, 2, 2))
     # Built from the reported precisions, so that those are what is checked.
-    gp = GaussianProcess(kernels.Constant(1 / fit.alpha) * trial.gp.kernel.held_fixed(), 1 / fit.beta)
-    gaps = _gaps(trial, replace(fit.posterior, model=gp))
+    gp = GaussianProcess(kernels.Constant(1 / found.alpha) * trial.gp.kernel.held_fixed(), 1 / found.beta)
+    gaps = _gaps(trial, replace(found.posterior, model=gp))
     return judge("The fitted alpha and beta maximise PyMC's density for K / alpha + I / beta", gaps)
 
 
@@ -61,15 +62,12 @@ def _gaps(start: Trial, posterior: Posterior) -> list[Gap]:
     trial = replace(start, gp=posterior.model)
     density = evaluation.differentiable(trial.specification, trial.x, trial.y, trial.inducing)
     fitted = trial.gp.free_parameters
-    splits = np.cumsum([np.size(value) for value in fitted.values()])
+    layout = Layout(fitted)
     # Steps are in logs, or for the mean in units that move it by about the spread of y.
     units = {"mean.intercept": trial.y.std(), "mean.slopes": trial.y.std() / trial.x.std(axis=0)}
 
     def loss(flat: Array) -> tuple[float, Array]:
-        steps = {
-            name: step.reshape(np.shape(fitted[name]))
-            for name, step in zip(fitted, np.split(flat, splits[:-1]), strict=True)
-        }
+        steps = layout.name(flat)
         moved = {
             name: value + units[name] * steps[name] if name in units else value * np.exp(steps[name])
             for name, value in fitted.items()
@@ -77,7 +75,7 @@ def _gaps(start: Trial, posterior: Posterior) -> list[Gap]:
         value, gradient = density(moved)
         return -value, -np.hstack([gradient[name] * units.get(name, 1) for name in fitted])
 
-    origin = np.zeros(splits[-1])
+    origin = np.zeros(layout.size)
     best = -minimize(loss, origin, jac=True, method="SLSQP", bounds=[(-1, 1)] * len(origin)).fun
     reached = posterior.log_marginal_likelihood
     return [

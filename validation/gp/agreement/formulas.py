@@ -11,23 +11,17 @@ from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 from scipy.special import ndtri
 
-from kensan.fast.gp.posterior import ExactPosterior, InducingPosterior, Posterior
-from kensan.inputs import kernels, means
+from kensan.fast.gp.posterior import InducingPosterior, Posterior
+from kensan.inputs import kernels
+from kensan.inputs.means import Constant, Linear
 from kensan.reference.gp import evaluation
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import Gap, judge, widest_gap
 from kensan.validation.core.results import Result
-from kensan.validation.gp import examples
+from kensan.validation.gp import examples, strategies
 from kensan.validation.gp.agreement.trials import Trial, draw_trials
 from kensan.validation.gp.problem import Problem
-from kensan.validation.gp.strategies import (
-    SIMPLE,
-    composite_kernels,
-    problems,
-    repeated,
-    simple_kernels,
-    with_kernel,
-)
+from kensan.validation.gp.strategies import SIMPLE, problems, repeated, simple_kernels, with_kernel
 
 MODERATE: dict[str, Any] = {"noise": (0.03, 0.7), "n_points": (5, 7), "n_inputs": (2, 3)}
 #: Past the blocks in which `fast` builds, factorises and streams its matrices.
@@ -39,7 +33,7 @@ def every_kernel() -> list[SearchStrategy[Problem]]:
     return [
         *(with_kernel([name], arrange=repeated, **MODERATE) for name in SIMPLE),
         problems(lambda _: st.just(kernels.Basis(lambda x: np.hstack([x, np.sin(x)]), 1.7)), **MODERATE),
-        *(problems(partial(composite_kernels, columns=chosen), **MODERATE) for chosen in (False, True)),
+        *(problems(partial(strategies.composite_kernels, columns=c), **MODERATE) for c in (False, True)),
     ]
 
 
@@ -63,20 +57,15 @@ def gradient(context: Context) -> Result:
     return judge(claim, _all(likelihood_gaps, trials))
 
 
-def mean_functions(context: Context) -> Result:
-    trials = [
-        changed
-        for trial in draw_trials([problems(**MODERATE)], context)
-        for changed in (
-            trial.with_model(mean=means.Constant(context.rng.normal(0, 3))),
-            _sloped(trial, context),
-        )
-    ]
+def means(context: Context) -> Result:
+    trials = []
+    for trial in _moderate(context):
+        trials += [trial.with_model(mean=Constant(context.rng.normal(0, 3))), _sloped(trial, context)]
     return judge("Constant and linear means agree with PyMC", _all(all_gaps, trials))
 
 
 def noise_per_point(context: Context) -> Result:
-    trials = [_unevenly_noisy(trial, context) for trial in draw_trials([problems(**MODERATE)], context)]
+    trials = [_unevenly_noisy(trial, context) for trial in _moderate(context)]
     return judge("A noise variance for each point agrees with PyMC", _all(all_gaps, trials))
 
 
@@ -95,7 +84,7 @@ def leave_one_out(context: Context) -> Result:
             gp = replace(trial.specification, noise_variance=noise[others])
             at, spread = evaluation.predict(gp, trial.x[others], trial.y[others], trial.x[[i]])
             mean[i], variance[i] = at.item(), spread.item() + noise[i]
-        yield from trial.prediction_gaps("left-out", mean, np.diag(variance), _exact(trial).leave_one_out())
+        yield from trial.prediction_gaps("left-out", mean, np.diag(variance), trial.by_fast().leave_one_out())
 
     return judge("Leave-one-out equals PyMC's conditional on the other points", _all(gaps, _varied(context)))
 
@@ -104,7 +93,7 @@ def added_observations(context: Context) -> Result:
     def gaps(trial: Trial) -> Iterator[Gap]:
         noise = trial.gp.noise_variance
         first = trial.with_model(noise_variance=noise if isinstance(noise, float) else noise[:2])
-        posterior = _exact(replace(first, x=trial.x[:2], y=trial.y[:2]))
+        posterior = first.gp.condition(trial.x[:2], trial.y[:2])
         for rows in (slice(2, 3), slice(3, None)):
             own_noise = None if isinstance(noise, float) else noise[rows]
             posterior = posterior.add_observations(trial.x[rows], trial.y[rows], own_noise)
@@ -119,12 +108,11 @@ def jitter(context: Context) -> Result:
     """Without noise, seeing a point again says nothing new. It does make C singular, so it needs jitter."""
     trial = Trial.of(examples.worked_example()).with_model(kernel=kernels.Matern32(), noise_variance=1e-300)
     gp, x, y = trial.gp, trial.x, trial.y
-    mean, covariance = evaluation.predict(trial.specification, x, y, trial.x_new)
+    mean, covariance = trial.by_pymc()
     right = mean + np.outer([-1, 1], ndtri(0.975) * np.sqrt(covariance.diagonal()))
     twice = gp.condition(np.tile(x, (2, 1)), np.tile(y, 2)), gp.condition(x, y).add_observations(x, y)
-    gaps = (
-        widest_gap("95% interval", right, each.predict_latent(trial.x_new).interval(), 1e-9) for each in twice
-    )
+    intervals = (posterior.predict_latent(trial.x_new).interval() for posterior in twice)
+    gaps = (widest_gap("95% interval", right, interval, 1e-9) for interval in intervals)
     return judge("Repeating observations that have no noise leaves PyMC's conditional as it was", gaps)
 
 
@@ -134,21 +122,17 @@ def inducing_points(context: Context) -> Result:
         return st.builds(kernels.Kernel.__add__, simple_kernels(p, ["matern12"]), _one_of_each(p))
 
     chosen = [with_kernel(["matern32"], True, **_SEVERAL_BLOCKS), problems(rough, **MODERATE)]
-    trials = [
-        replace(_sloped(trial, context), inducing=trial.x[:4] + 0.1) for trial in draw_trials(chosen, context)
-    ]
+    trials = [replace(_sloped(t, context), inducing=t.x[:4] + 0.1) for t in draw_trials(chosen, context)]
     # Those that `fast` chooses for itself, too.
     chosen_points = cast(InducingPosterior, trials[0].gp.condition(trials[0].x, trials[0].y, inducing=4))
     trials.append(replace(trials[0], inducing=chosen_points.inducing))
-    return judge(
-        "Titsias' bound, its gradient and predictions equal MarginalApprox's", _all(all_gaps, trials)
-    )
+    claim = "Titsias' bound, its gradient and predictions equal MarginalApprox's"
+    return judge(claim, _all(all_gaps, trials))
 
 
 def prediction_gaps(trial: Trial, posterior: Posterior | None = None) -> Iterator[Gap]:
     gp, x_new = trial.gp, trial.x_new
-    mean, covariance = evaluation.predict(trial.specification, trial.x, trial.y, x_new, trial.inducing)
-    posterior = posterior or gp.condition(trial.x, trial.y, inducing=trial.inducing)
+    (mean, covariance), posterior = trial.by_pymc(), posterior or trial.by_fast()
     new_noise = None if isinstance(gp.noise_variance, float) else np.resize(gp.noise_variance, len(x_new))
     with_noise = covariance + np.eye(len(x_new)) * (gp.noise_variance if new_noise is None else new_noise)
     for joint in (False, True):
@@ -161,10 +145,8 @@ def prediction_gaps(trial: Trial, posterior: Posterior | None = None) -> Iterato
 
 def likelihood_gaps(trial: Trial) -> Iterator[Gap]:
     value, slopes = evaluation.differentiable(trial.specification, trial.x, trial.y, trial.inducing)({})
-    alone = trial.gp.log_marginal_likelihood(trial.x, trial.y, inducing=trial.inducing)
-    with_gradient, gradient = trial.gp.log_marginal_likelihood(
-        trial.x, trial.y, True, inducing=trial.inducing
-    )
+    likelihood: Any = partial(trial.gp.log_marginal_likelihood, trial.x, trial.y, inducing=trial.inducing)
+    alone, (with_gradient, gradient) = likelihood(), likelihood(gradient=True)
     yield from (trial.likelihood_gap(value, observed) for observed in (alone, with_gradient))
     yield from trial.gradient_gaps(slopes, gradient)
 
@@ -178,23 +160,21 @@ def _all(gaps: Callable[[Trial], Iterator[Gap]], trials: list[Trial]) -> Iterato
     return chain.from_iterable(map(gaps, trials))
 
 
-def _exact(trial: Trial) -> ExactPosterior:
-    return cast(ExactPosterior, trial.gp.condition(trial.x, trial.y))
+def _moderate(context: Context) -> list[Trial]:
+    return draw_trials([problems(**MODERATE)], context)
 
 
 def _varied(context: Context) -> list[Trial]:
     """Problems as drawn, and with a linear mean and a noise variance for each point."""
-    trials = draw_trials([problems(**MODERATE)], context)
+    trials = _moderate(context)
     return [*trials, *(_unevenly_noisy(_sloped(trial, context), context) for trial in trials)]
 
 
 def _sloped(trial: Trial, context: Context) -> Trial:
-    return trial.with_model(
-        mean=means.Linear(context.rng.normal(), context.rng.normal(size=trial.x.shape[1]))
-    )
+    intercept, slopes = context.rng.normal(), context.rng.normal(size=trial.x.shape[1])
+    return trial.with_model(mean=Linear(intercept, slopes))
 
 
 def _unevenly_noisy(trial: Trial, context: Context) -> Trial:
-    return trial.with_model(
-        noise_variance=trial.gp.noise_variance * context.rng.uniform(0.3, 3, len(trial.y))
-    )
+    factors = context.rng.uniform(0.3, 3, len(trial.y))
+    return trial.with_model(noise_variance=trial.gp.noise_variance * factors)

@@ -8,7 +8,8 @@ import pytensor
 
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs.parameters import Array
-from kensan.reference.gp import evaluation, precise, refined, weight_space
+from kensan.reference.gp import evaluation, precise, refined
+from kensan.reference.gp import weight_space as regression
 from kensan.reference.gp.inducing import InducingGP
 from kensan.reference.gp.models import latent_model
 from kensan.reference.gp.plain import CholeskyGP
@@ -20,18 +21,18 @@ from kensan.validation.gp import examples
 from kensan.validation.gp.agreement.formulas import every_kernel
 from kensan.validation.gp.agreement.trials import Trial, draw_trials
 
+_WORKED = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5]))
+
 
 def marginal(context: Context) -> Result:
     claim = "The plain, refined, precise and inducing GPs give PyMC's log density, gradient and conditional"
-    worked = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5]))
-    trials = [*draw_trials(every_kernel(), context), replace(worked, inducing=worked.x[::2] + 0.1)]
+    trials = [*draw_trials(every_kernel(), context), replace(_WORKED, inducing=_WORKED.x[::2] + 0.1)]
     return judge(claim, (gap for trial in trials for gap in _gaps(trial)))
 
 
 def _gaps(trial: Trial) -> Iterator[Gap]:
-    data, z = (trial.specification, trial.x, trial.y), trial.inducing
-    value, gradient = evaluation.differentiable(*data, z)({})
-    conditional = evaluation.predict(*data, trial.x_new, z)
+    z, conditional = trial.inducing, trial.by_pymc()
+    value, gradient = evaluation.differentiable(trial.specification, trial.x, trial.y, z)({})
     given = trial.gp.kernel, float(trial.gp.noise_variance), trial.x, trial.y
     plain = CholeskyGP(*given) if z is None else InducingGP(*given, z)
     answers = [(plain.predict(trial.x_new), plain.log_marginal_likelihood(), plain.gradient())] + [
@@ -45,16 +46,15 @@ def _gaps(trial: Trial) -> Iterator[Gap]:
         yield from trial.gradient_gaps(gradient, its_gradient)
 
 
-def weights(context: Context) -> Result:
+def weight_space(context: Context) -> Result:
     """Mixing the bases by a matrix M changes nothing if the weights have the covariance ``(MᵀM)⁻¹``."""
-    trial, centres = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5])), np.linspace(-12, 12, 97)
+    trial, centres = _WORKED, np.linspace(-12, 12, 97)
     mixing = np.eye(len(centres)) + context.rng.normal(0, 0.02, (len(centres),) * 2)
-    bases, new_bases = (weight_space.gaussian_bases(x, centres, 1.0) @ mixing for x in (trial.x, trial.x_new))
+    bases, new_bases = (regression.gaussian_bases(x, centres, 1.0) @ mixing for x in (trial.x, trial.x_new))
     covariance, noise = np.linalg.inv(mixing.T @ mixing), float(trial.gp.noise_variance)
-    ours = _prediction(*weight_space.predict(bases, trial.y, new_bases, covariance, noise))
-    right = evaluation.predict(trial.specification, trial.x, trial.y, trial.x_new)
+    ours = _prediction(*regression.predict(bases, trial.y, new_bases, covariance, noise))
     claim = "Linear regression on Gaussian bases gives PyMC's conditional under the RBF kernel"
-    return judge(claim, trial.prediction_gaps("latent", *right, ours))
+    return judge(claim, trial.prediction_gaps("latent", *trial.by_pymc(), ours))
 
 
 def latent(context: Context) -> Result:
@@ -62,7 +62,7 @@ def latent(context: Context) -> Result:
 
     With the Hessian -H and the peak v, ``log p(y) = log p(v, y) + d/2 log 2π - 1/2 log det H``.
     """
-    trial = Trial.of(examples.worked_example(at=[-2.5, 0, 1, 5.5]))
+    trial = _WORKED
     model = latent_model(trial.specification, trial.x, trial.y, trial.x_new)
     density = model.logp()
     evaluate = interpret(model, [density, pytensor.grad(density, model.value_vars[0]), model["f_new"]])
@@ -76,12 +76,9 @@ def latent(context: Context) -> Result:
     covariance = f_new.T @ np.linalg.solve(hessian, f_new)
 
     given = trial.gp.kernel, float(trial.gp.noise_variance), trial.x, trial.y
-    gaps = [
-        trial.likelihood_gap(value, precise.log_marginal_likelihood(*given)),
-        *trial.prediction_gaps(
-            "latent", mean, covariance, _prediction(*precise.predict(*given, trial.x_new))
-        ),
-    ]
+    gaps = [trial.likelihood_gap(value, precise.log_marginal_likelihood(*given))]
+    predicted = _prediction(*precise.predict(*given, trial.x_new))
+    gaps += trial.prediction_gaps("latent", mean, covariance, predicted)
     return judge("The mpmath oracle gives what PyMC's latent model does with f integrated out", gaps)
 
 

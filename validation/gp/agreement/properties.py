@@ -38,13 +38,11 @@ def positive_semidefinite(problem: Problem) -> None:
     "A posterior variance lies between zero and the prior's", problems(noise=(1e-12, 1), arrange=repeated)
 )
 def variance_within_prior(problem: Problem) -> None:
-    gp = Trial.of(problem).gp
-    variance = gp.condition(problem.x, problem.y).predict_latent(problem.x_new).variance
+    variance = Trial.of(problem).by_fast().predict_latent(problem.x_new).variance
     prior = pairwise(problem.kernel, problem.x_new, problem.x_new)
     _require_at_most(np.max(-variance), 0, "minus the variance")
-    _require_at_most(
-        np.max(variance - prior), SAFETY_FACTOR * EPSILON * prior.max(), "the variance less the prior's"
-    )
+    rounding = SAFETY_FACTOR * EPSILON * prior.max()
+    _require_at_most(np.max(variance - prior), rounding, "the variance less the prior's")
 
 
 @_property("The order of the observations changes nothing", problems())
@@ -52,9 +50,8 @@ def order(problem: Problem) -> None:
     trial, x_new = Trial.of(problem), problem.x_new
     forwards, backwards = (trial.gp.condition(problem.x[::step], problem.y[::step]) for step in (1, -1))
     _require_alike(trial, forwards.predict_latent(x_new), backwards.predict_latent(x_new))
-    require_closed(
-        [trial.likelihood_gap(forwards.log_marginal_likelihood, backwards.log_marginal_likelihood)]
-    )
+    gap = trial.likelihood_gap(forwards.log_marginal_likelihood, backwards.log_marginal_likelihood)
+    require_closed([gap])
 
 
 @_property("Bayesian linear regression equals its GP", with_kernel(["constant"]))
@@ -65,7 +62,7 @@ def linear_regression(problem: Problem) -> None:
     weights = 0.3 + np.diag(np.arange(1, 2 * problem.x.shape[1] + 2))
     trial = Trial.of(replace(problem, kernel=kernels.Basis(basis, covariance=weights)))
     right = weight_space.predict(basis(trial.x), trial.y, basis(trial.x_new), weights, problem.noise_variance)
-    observed = trial.gp.condition(trial.x, trial.y).predict_latent(trial.x_new, covariance=True)
+    observed = trial.by_fast().predict_latent(trial.x_new, covariance=True)
     require_closed(trial.prediction_gaps("latent", *right, observed))
 
 
@@ -89,9 +86,8 @@ def inducing_points(problem: Problem) -> None:
     gap = trial.likelihood_gap(exact.log_marginal_likelihood, full.log_marginal_likelihood)
     require_closed([gap])
     _require_alike(trial, exact.predict_latent(x), full.predict_latent(x))
-    _require_at_most(
-        few.log_marginal_likelihood - gap.expected, gap.tolerance, "the bound less the likelihood"
-    )
+    excess = few.log_marginal_likelihood - gap.expected
+    _require_at_most(excess, gap.tolerance, "the bound less the likelihood")
 
 
 def _require_at_most(value: float, limit: float, what: str) -> None:

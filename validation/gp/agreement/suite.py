@@ -6,46 +6,32 @@ from kensan.fast.gp.data import inputs, outputs
 from kensan.inputs.errors import InputError
 from kensan.validation.core.checks import Check, deferred
 
-#: Each check's name, the function that runs it, and its share of the false-alarm budget.
+#: The checks by the module that holds them. Each is run by the function that its name ends in.
 _CHECKS = (
-    ("gp.oracle.marginal", "oracles:marginal", 0),
-    ("gp.oracle.latent", "oracles:latent", 0),
-    ("gp.oracle.weight_space", "oracles:weights", 0),
-    ("gp.pymc.conditional", "formulas:conditional", 0),
-    ("gp.pymc.gradient", "formulas:gradient", 0),
-    ("gp.pymc.means", "formulas:mean_functions", 0),
-    ("gp.pymc.noise_per_point", "formulas:noise_per_point", 0),
-    ("gp.pymc.many_points", "formulas:many_points", 0),
-    ("gp.pymc.leave_one_out", "formulas:leave_one_out", 0),
-    ("gp.pymc.added_observations", "formulas:added_observations", 0),
-    ("gp.pymc.jitter", "formulas:jitter", 0),
-    ("gp.pymc.inducing_points", "formulas:inducing_points", 0),
-    ("gp.pymc.fit", "fits:maximum_likelihood", 0),
-    ("gp.pymc.precision_form", "fits:precision_form", 0),
-    ("gp.pymc.draws", "draws:posterior_draws", 1),
-    ("gp.pymc.prior_draws", "draws:prior_draws", 1),
-    ("gp.pymc.latent_model", "draws:latent_model_draws", 1),
-    ("gp.pymc.hyperparameters", "draws:hyperparameters", 1),
-    ("gp.pymc.mixed_predictive", "draws:mixed_predictive", 0),
-    ("gp.property.positive_semidefinite", "properties:positive_semidefinite", 0),
-    ("gp.property.variance_within_prior", "properties:variance_within_prior", 0),
-    ("gp.property.order", "properties:order", 0),
-    ("gp.property.linear_regression", "properties:linear_regression", 0),
-    ("gp.property.gaussian_bases", "properties:gaussian_bases", 0),
-    ("gp.property.inducing_points", "properties:inducing_points", 0),
+    ("oracles", "gp.oracle", ["marginal", "latent", "weight_space"]),
+    ("formulas", "gp.pymc", ["conditional", "gradient", "means", "noise_per_point", "many_points"]),
+    ("formulas", "gp.pymc", ["leave_one_out", "added_observations", "jitter", "inducing_points"]),
+    ("fits", "gp.pymc", ["fit", "precision_form"]),
+    ("draws", "gp.pymc", ["draws", "prior_draws", "latent_model", "hyperparameters", "mixed_predictive"]),
+    ("properties", "gp.property", ["positive_semidefinite", "variance_within_prior", "order"]),
+    ("properties", "gp.property", ["linear_regression", "gaussian_bases", "inducing_points"]),
 )
-_TABLE_CHECKS = (("gp.table.slices", "tables:slices"), ("gp.table.full_size", "tables:full_size"))
+#: Those that have a share of the false-alarm budget.
+_STATISTICAL = "draws", "prior_draws", "latent_model", "hyperparameters"
 
 
 def checks(thorough: bool, data: tuple[Any, Any] | None = None) -> list[Check]:
     """With a table's inputs and outputs as `data`, its checks too. In a thorough run each tries more."""
-    listed: list[tuple[str, str, int, tuple[Any, ...]]] = [(*check, ()) for check in _CHECKS]
+    found = [_check(module, group, name) for module, group, names in _CHECKS for name in names]
     if data is not None:
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise InputError(f"data must be the pair (x, y), not a {type(data).__name__} like this one.")
         x, _ = inputs(data[0])
-        listed += [(*check, 0, (x, outputs(data[1], len(x)))) for check in _TABLE_CHECKS]
-    return [
-        Check(name, deferred(f"{__package__}.{place}", *given), weight, name == "gp.pymc.conditional")
-        for name, place, weight, given in listed
-    ]
+        y = outputs(data[1], len(x))
+        found += [_check("tables", "gp.table", name, x, y) for name in ("slices", "full_size")]
+    return found
+
+
+def _check(module: str, group: str, name: str, *given: Any) -> Check:
+    run = deferred(f"{__package__}.{module}:{name}", *given)
+    return Check(f"{group}.{name}", run, int(name in _STATISTICAL), essential=name == "conditional")

@@ -10,6 +10,7 @@ from kensan.reference.gp.plain import CholeskyGP
 from kensan.validation.core.checks import Context
 from kensan.validation.core.gaps import judge
 from kensan.validation.core.results import Result
+from kensan.validation.gp.agreement.formulas import all_gaps
 from kensan.validation.gp.agreement.trials import Trial
 
 #: Two float64 matrices of this size take 1.5 GiB.
@@ -20,8 +21,6 @@ _EXTREME_SCALE = 1e100
 
 
 def slices(x: Array, y: Array, context: Context) -> Result:
-    from kensan.validation.gp.agreement.formulas import all_gaps  # brings in PyMC
-
     kinds = (kernels.RBF, kernels.Matern52, kernels.Matern12) * (3 if context.thorough else 1)
     gaps = [gap for kind in kinds for gap in all_gaps(_trial(kind, x, y, _SLICE_ROWS, context))]
     return judge(f"{len(kinds)} slices of the table agree with PyMC", gaps)
@@ -35,13 +34,10 @@ def full_size(x: Array, y: Array, context: Context) -> Result:
     value, (mean, covariance) = plain.log_marginal_likelihood(), plain.predict(trial.x_new)
     del plain
 
-    posterior = gp.condition(trial.x, trial.y)
-    gaps = [
-        trial.likelihood_gap(value, posterior.log_marginal_likelihood),
-        *trial.prediction_gaps(
-            "latent", level + mean, covariance, posterior.predict_latent(trial.x_new, True)
-        ),
-    ]
+    posterior = trial.by_fast()
+    gaps = [trial.likelihood_gap(value, posterior.log_marginal_likelihood)]
+    predicted = posterior.predict_latent(trial.x_new, True)
+    gaps += trial.prediction_gaps("latent", level + mean, covariance, predicted)
     rows = f"all {n} rows" if n == len(y) else f"{n} of the {len(y)} rows, chosen at random"
     return judge(f"The likelihood and predictions agree with the reference on {rows}", gaps)
 

@@ -12,6 +12,7 @@ from kensan.fast.gp.model import GaussianProcess
 from kensan.fast.gp.prediction import Prediction
 from kensan.inputs import means
 from kensan.inputs.parameters import Array
+from kensan.reference.gp import evaluation
 from kensan.reference.gp.formulas import matrix, pairwise
 from kensan.reference.gp.models import Specification
 from kensan.validation.core.checks import Context
@@ -34,9 +35,8 @@ class Trial:
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(
-            GaussianProcess(problem.kernel, problem.noise_variance), problem.x, problem.y, problem.x_new
-        )
+        gp = GaussianProcess(problem.kernel, problem.noise_variance)
+        return cls(gp, problem.x, problem.y, problem.x_new)
 
     def with_model(self, **changes: Any) -> Self:
         return replace(self, gp=replace(self.gp, **changes))
@@ -44,6 +44,14 @@ class Trial:
     @property
     def specification(self) -> Specification:
         return Specification(self.gp.kernel, self.gp.noise_variance, self.gp.mean)
+
+    def by_pymc(self) -> tuple[Array, Array]:
+        """The latent mean and covariance at the new points."""
+        return evaluation.predict(self.specification, self.x, self.y, self.x_new, self.inducing)
+
+    def by_fast(self) -> Any:
+        """The posterior, exact or on the inducing points."""
+        return self.gp.condition(self.x, self.y, inducing=self.inducing)
 
     @cached_property
     def prior_variance(self) -> float:
