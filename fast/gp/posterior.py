@@ -56,7 +56,7 @@ class Posterior[Model: Description]:
     def predict_mean(self, x_new: Any) -> Array:
         """The mean alone, in O(n) a point where the variance takes O(n²)."""
         x_new = self._new_inputs(x_new)
-        return means.values(self.model.mean, x_new) + self._predictor.mean(x_new)
+        return self._mean(x_new, self._predictor.mean(x_new))
 
     def predict_latent(self, x_new: Any, covariance: bool = False) -> Prediction:
         """The distribution of f at new points.
@@ -70,7 +70,7 @@ class Posterior[Model: Description]:
         np.maximum(variance, 0, out=variance)  # rounding can leave less than nothing of a tiny variance
         if joint is not None:
             np.fill_diagonal(joint, variance)
-        return Prediction(means.values(self.model.mean, x_new) + deviation, variance, joint)
+        return Prediction(self._mean(x_new, deviation), variance, joint)
 
     def predict_observed(
         self, x_new: Any, covariance: bool = False, noise_variance: Any = None
@@ -108,6 +108,9 @@ class Posterior[Model: Description]:
 
     def _new_inputs(self, x: Any, label: str = "x_new") -> Array:
         return data.inputs_like(x, self._support.shape[1], self.columns, label)
+
+    def _mean(self, x_new: Array, deviation: Array) -> Array:
+        return means.values(self.model.mean, x_new) + deviation
 
 
 @dataclass(frozen=True, eq=False)

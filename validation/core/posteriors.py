@@ -60,10 +60,8 @@ def compare_posteriors(observed: Sampled, expected: Sampled | Exact, level: floa
         sd = np.sqrt(squares.mean()) if _varies(target) or exact_sds.get(label) else values.std()
         scales[label] = float(sd) if label in varying else 1.0
     result = _judge(means, spreads, scales, level, observed.name, expected.name)
-    for source, limits in (
-        (expected, TO_PASS),
-        (observed, TO_FAIL if result.verdict is Verdict.FAIL else TO_PASS),
-    ):
+    of_observed = TO_FAIL if result.verdict is Verdict.FAIL else TO_PASS
+    for source, limits in ((expected, TO_PASS), (observed, of_observed)):
         if isinstance(source, Sampled) and (doubt := mixing_problem(source, varying, *limits)):
             summary = f"The draws by {source.name} mix too poorly to judge: {doubt}."
             return Result(Verdict.INCONCLUSIVE, summary, evidence=result.evidence)

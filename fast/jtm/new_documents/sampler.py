@@ -171,15 +171,9 @@ def _redraw(lists: TopicLists, lanes: Lanes, step: int, first: int, uneven: int)
 
 @compiled
 def sample_group(
-    lists: TopicLists,
-    documents: Documents,
-    group: Any,
-    lanes: Lanes,
-    key: np.uint64,
-    sweeps: int,
-    count_sums: Any,
+    lists: TopicLists, documents: Documents, group: Any, lanes: Lanes, key: np.uint64, sweeps: int, out: Any
 ) -> None:
-    """Sample up to 16 documents, longest first, and sum their counts over the later half of the sweeps."""
+    """Sample up to 16 documents, longest first, and add the later half of the sweeps' counts to `out`."""
     n_topics, offsets, empty_sum = len(lists.alpha), documents.offsets, 0.0
     n_steps = offsets[group[0] + 1] - offsets[group[0]]
     uneven = 0  # an even alpha is read from the first entry alone, which spares the cache a third
@@ -214,6 +208,6 @@ def sample_group(
             first += lanes.n_entries[step] * kept
         if sweep > sweeps // 2:
             for lane in range(len(group)):
-                counts, sums = at(lanes.counts, lane), at(count_sums, group[lane] * n_topics)
+                counts, sums = at(lanes.counts, lane), at(out, group[lane] * n_topics)
                 for topic in range(n_topics):
                     sums[topic] += counts[topic * WIDTH]

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import betainc
 
-from kensan.fast.jtm.state import Round, State, Sweep
+from kensan.fast.jtm.state import State, Sweep
 from kensan.inputs.parameters import Array
 from kensan.reference.jtm.collapsed import counts, log_joint
 from kensan.validation.core.checks import Context
@@ -133,17 +133,13 @@ def _follow(before: State, sweep: Sweep, records: dict[str, _SideRecord], rng: n
         own_kind = np.bincount(moves[0] * n_topics + moves[2], minlength=doc_topic.size)
         other_kind = doc_topic - own_kind.reshape(doc_topic.shape)
         for played in (played for played in sweep.rounds if played.side == name):
-            by_block, beta_totals = _block_sums(played, by_type, beta)
+            blocks = [played.type_blocks == block for block in range(played.masses.shape[1])]
+            by_block, beta_totals = (np.array([of[b].sum(0) for b in blocks]) for of in (by_type, beta))
             record.mass_quantiles.append(_stick_quantiles(played.masses.T, by_block + beta_totals[:, None]))
             turns = played.order, played.type_blocks, played.masses.T.copy()
             tables, shapes = (doc_topic, by_type, by_block), (alpha, beta, beta_totals)
             probability, below = walk(turns, moves, tables, other_kind, shapes, record.sums)
             record.quantiles.append(below + probability * rng.random(len(below)))
-
-
-def _block_sums(played: Round, by_type: Array, beta: Array) -> tuple[Array, Array]:
-    blocks = [played.type_blocks == block for block in range(played.masses.shape[1])]
-    return np.array([by_type[b].sum(axis=0) for b in blocks]), np.array([beta[b].sum() for b in blocks])
 
 
 def _stick_quantiles(masses: Array, shapes: Array) -> Array:

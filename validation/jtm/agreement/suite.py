@@ -58,11 +58,9 @@ def _against_pymc(problem: Problem, thorough: bool) -> list[Check]:
         return Check(f"jtm.{name}", deferred(f"{__package__}.nuts:{function}", *arguments), 1, essential)
 
     kinds = [f"next_{kind}" for kind in ("word", "tag") if len(getattr(problem.corpus, f"{kind}s"))]
+    parts = *kinds, "topic_overlap", "log_likelihood"
     found = [
-        check(f"pymc.{name}", "posterior", runs, problem, name, {}, essential=True)
-        for name in (*kinds, "topic_overlap", "log_likelihood")
-    ]
-    found += [
+        *(check(f"pymc.{part}", "posterior", runs, problem, part, {}, essential=True) for part in parts),
         check("pymc.posterior_predictive", "posterior_predictive", runs, problem),
         check("pymc.prior_predictive", "prior_predictive"),
     ]
