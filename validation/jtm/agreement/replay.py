@@ -8,6 +8,7 @@ most a share e of the time. A dozen scores and each topic are tested in this way
 and the dependence between draws at every distance.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -39,10 +40,10 @@ class _Finding(NamedTuple):
 
 
 def replay(problem: Problem, options: dict[str, Any], draws: int, context: Context) -> Result:
-    """Replay whole sweeps, made with these options, until about `draws` draws have been tested."""
+    """Replay whole sweeps, made with these options, until `draws` draws have been tested."""
     corpus, n_topics, priors = problem.parts
     state = fitted(fixed_model(n_topics, priors), corpus, _WARM_UP_SWEEPS, context.rng, **options).state
-    n_sweeps = int(np.clip(draws // (len(corpus.words) + len(corpus.tags)), 1, _MAX_SWEEPS))
+    n_sweeps = min(math.ceil(draws / (len(corpus.words) + len(corpus.tags))), _MAX_SWEEPS)
     return replay_from([(state, options)], n_sweeps, context)
 
 
