@@ -40,14 +40,6 @@ _SHAPES = (
     (5, 9, 3, (2e4, 1e5)),
 )
 _SINGLE_HINT = "These errors are within single precision, for which there is --precision float32."
-_TABLES = {
-    "theta": "the documents' table",
-    "alpha": "the documents' table",
-    "phi": "the words' table",
-    "beta": "the words' table",
-    "psi": "the tags' table",
-    "gamma": "the tags' table",
-}
 
 
 def check_formula(task: str, subject: Subject, vectors: bool, context: Context) -> Dialogue:
@@ -205,10 +197,9 @@ def _worst_gap(request: Request, reply: Any, right: dict[str, Any], single: bool
 def _failed(wrong: list[tuple[Request, Any, Gap]], summary: str, single: bool) -> Result:
     request, _, gap = wrong[0]
     fields = dict.fromkeys(each.label.partition("[")[0] for _, _, each in wrong)
-    tables = " and ".join(dict.fromkeys(_TABLES[field] for field in fields if field in _TABLES))
     signs = {each.observed > each.expected for _, _, each in wrong}
     how = "off" if len(signs) > 1 else "too large" if signs.pop() else "too small"
-    where = f"In {request['task']}, {' and '.join(fields)} is {how}{f', from {tables}' if tables else ''}."
+    where = f"In {request['task']}, {how}: {', '.join(fields)}."
     rounding = not single and all(
         _worst_gap(r, reply, right_answer(r), True).excess <= 1 for r, reply, _ in wrong
     )
