@@ -32,9 +32,12 @@ def run_pytest(folder, *options):
 
 
 def test_each_check_becomes_a_test_of_one_shared_run(tmp_path):
-    assert run_pytest(tmp_path, "--junit-xml=out.xml").returncode == 1
+    run = run_pytest(tmp_path, "--junit-xml=out.xml", "--kensan-skip=reach")
+    assert run.returncode == 1
+    assert "test_frozen: Relaxed by --skip reach." in run.stdout
     cases = {
-        case.get("name"): list(case) for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
+        case.get("name"): [part for part in case if part.tag != "properties"]
+        for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
     }
     outcomes = {name: found[0].tag if found else "passed" for name, found in cases.items()}
     assert outcomes["test_frozen[lda.sample.posterior]"] == "failure"

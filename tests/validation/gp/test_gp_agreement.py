@@ -171,7 +171,7 @@ def test_a_wrong_mean_fails_on_raw_columns(monkeypatch):
 
 def test_a_column_whose_square_overflows_is_refused():
     with pytest.raises(InputError, match="Rescale"):
-        run("gp.table.full_size", data=raw_table(1, 1e200))
+        run("gp.table.full_size", data=raw_table(1, 1e120))
 
 
 def test_concrete_passes(real_data):

@@ -203,7 +203,10 @@ def test_a_prior_that_leaves_its_bounds_fails(run):
     def answer(request):
         return {name: np.where(value == 1e-10, 0, value) for name, value in right_answer(request).items()}
 
-    assert check("lda", update_priors=answer)["lda.update_priors.vector_priors"].verdict is Verdict.FAIL
+    assert (
+        check("lda", update_priors=answer, skip="sample")["lda.update_priors.vector_priors"].verdict
+        is Verdict.FAIL
+    )
 
 
 def in_bags(request):
