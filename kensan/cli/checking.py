@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
+import kensan
 from kensan.cli import options
 from kensan.cli.outputs import check_outputs
 from kensan.cli.scheduler import SchedulerOption, connect
@@ -150,9 +151,7 @@ def validate(
         raise InputError("--table needs --target COLUMN, the column to predict.")
     documents = data = None
     if corpus:
-        from kensan.inputs.readers.corpora import read_corpus
-
-        documents = read_corpus(
+        documents = kensan.read_corpus(
             corpus,
             text=text or "text",
             tags=tags,
@@ -164,9 +163,7 @@ def validate(
             vocabulary=vocabulary,
         )
     if table and target is not None:
-        from kensan.inputs.readers.tables import read_table
-
-        rows = read_table(
+        rows = kensan.read_table(
             table,
             target,
             inputs=inputs or (),

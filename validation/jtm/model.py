@@ -10,8 +10,6 @@ from kensan.validation.jtm.conformance.vectors import deterministic_cases
 from kensan.validation.jtm.tasks import TASKS
 from kensan.validation.starters import TEMPLATES
 
-RELAXATIONS = ("precision", "tolerate")
-
 
 def _catalogue() -> Catalogue:
     from kensan.validation.jtm.mutants.catalogue import CONTROLS, MUTANTS
@@ -41,7 +39,7 @@ JTM = Model(
     _catalogue,
     _self_checks,
     data_keyword="corpus",
-    relaxations=RELAXATIONS,
+    relaxations=("precision", "tolerate"),
     comparer=partial(resolve_name, "kensan.validation.jtm.agreement.comparing:COMPARER"),
     starters=Starters(TEMPLATES / "jtm"),
 )
@@ -50,6 +48,6 @@ LDA = Model(
     TASKS,
     partial(suite.checks, tags=False),
     partial(deterministic_cases, tags=False),
-    relaxations=RELAXATIONS,
+    relaxations=JTM.relaxations,
     starters=JTM.starters,
 )

@@ -10,7 +10,7 @@ from kensan.validation.protocol.messages import Request
 def right_answer(request: Request, problem: Problem | None = None) -> dict[str, Any]:
     """Give the request's `problem` if it is at hand."""
     problem = problem or Problem.from_request(request)
-    state = problem.corpus, problem.n_topics, problem.priors, request["word_topics"], request["tag_topics"]
+    state = *problem.parts, request["word_topics"], request["tag_topics"]
     if request["task"] == "jtm.log_joint":
         return {"value": collapsed.log_joint(*state)}
     if request["task"] == "jtm.estimates":
