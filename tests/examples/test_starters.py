@@ -145,7 +145,10 @@ def test_a_topic_sampler_takes_the_largest_requests(starter, n_tokens, n_types, 
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("model", ["jtm", "gp", "model"])
+@pytest.mark.parametrize(
+    ("language", "model"),
+    [("python", "jtm"), ("r", "jtm"), ("julia", "jtm"), ("javascript", "gp"), ("c", "gp"), ("c", "model")],
+)
 def test_the_printed_command_passes(starter, model):
     report = starter(model).check()
     assert report["verdict"] == "pass", report

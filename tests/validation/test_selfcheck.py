@@ -14,7 +14,7 @@ def test_data_that_would_go_unused_is_refused():
 @pytest.mark.thorough
 def test_fast_agrees_with_the_reference_within_one_budget():
     seen = []
-    report = validate(progress=lambda result, total: seen.append((result.name, total)))
+    report = validate("gp", progress=lambda result, total: seen.append((result.name, total)))
     assert report.exit_status == 0, report
     assert sorted(seen) == sorted((result.name, len(report.results)) for result in report.results)
     assert len(set(seen)) == len(seen)
