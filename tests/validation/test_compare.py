@@ -77,6 +77,7 @@ def test_a_lone_tag_type_gives_nothing_to_compare(without_nuts):
     assert not comparison.table.quantity.str.contains("tag").any()
 
 
+@pytest.mark.thorough
 def test_a_frozen_chain_and_a_short_one_never_pass(without_nuts):
     z, y = right_topics(TAGGED)
     for rows in (np.zeros(1000, int), np.arange(100), np.arange(3)):

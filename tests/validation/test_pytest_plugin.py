@@ -2,6 +2,8 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
 SUITE = """
 from pathlib import Path
 
@@ -50,6 +52,7 @@ def test_each_check_becomes_a_test_of_one_shared_run(tmp_path):
     assert (tmp_path / "starts").read_text() == STARTS_OF_ONE_RUN
 
 
+@pytest.mark.thorough
 def test_the_workers_of_xdist_share_one_run(tmp_path):
     assert run_pytest(tmp_path, "-n2", "-k", "broken").returncode == 1
     assert (tmp_path / "starts").read_text() == STARTS_OF_ONE_RUN

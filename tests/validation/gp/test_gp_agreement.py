@@ -35,6 +35,7 @@ def plant(monkeypatch, owner, name, change):
     monkeypatch.setattr(owner, name, lambda *args, **options: change(right(*args, **options)))
 
 
+@pytest.mark.thorough
 def test_the_oracles_are_tied_to_pymc(monkeypatch):
     names = "gp.oracle.marginal", "gp.oracle.latent", "gp.oracle.weight_space"
     assert [result.verdict for result in run(*names).results] == [Verdict.PASS] * 3
@@ -42,6 +43,7 @@ def test_the_oracles_are_tied_to_pymc(monkeypatch):
     assert run(names[2]).failures
 
 
+@pytest.mark.thorough
 def test_a_bug_in_the_variance_fails_validation_and_is_named(monkeypatch):
     plant(monkeypatch, CholeskyPredictor, "_corrections", lambda terms: [(0.999 * s, w) for s, w in terms])
     report = run("gp.predict.ordinary", "gp.pymc.conditional", "gp.property.linear_regression", "gp.pymc.fit")

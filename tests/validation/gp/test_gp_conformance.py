@@ -85,6 +85,7 @@ def test_every_mutant_is_caught_and_named(mutant):
         (kernel_mistakes.StaleFactor, PREDICT),
     ],
 )
+@pytest.mark.thorough
 def test_each_sort_of_mistake_is_named(mistake, task):
     report = check("gp", narrowed(mistake().answer, tasks=[task]), skip="large")
     assert named(report) == {mistake.description}

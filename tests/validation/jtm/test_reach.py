@@ -147,6 +147,7 @@ def test_one_document_that_is_never_redrawn_is_found(run):
 
 
 @pytest.mark.parametrize("name", ["counts", "parameters"])
+@pytest.mark.thorough
 def test_the_other_forms_of_reply_are_tested_at_scale(run, name):
     def answer(request):
         return VARIANTS[name].answer(request | {"alpha": max(request["alpha"], 0.05)})
@@ -159,6 +160,7 @@ def test_the_other_forms_of_reply_are_tested_at_scale(run, name):
 
 @pytest.mark.parametrize("chance", [0.2, 0.03, 0.003])
 @pytest.mark.parametrize("name", ["advance", "reach"])
+@pytest.mark.thorough
 def test_a_slow_sampler_is_not_failed(run, name, chance):
     def answer(request):
         """Each sweep redraws a few tokens, chosen afresh."""
@@ -199,6 +201,7 @@ def test_single_precision_is_suggested_and_then_passes(run):
     assert run("update_priors", answer, precision="float32").verdict is Verdict.PASS
 
 
+@pytest.mark.thorough
 def test_a_prior_that_leaves_its_bounds_fails(run):
     def answer(request):
         return {name: np.where(value == 1e-10, 0, value) for name, value in right_answer(request).items()}
@@ -226,12 +229,14 @@ def without_psi(request):
     ("answer", "note"),
     [(in_bags, "unsorted documents"), (partial(one_prior, plain), "a gamma that differs"), (without_psi, "")],
 )
+@pytest.mark.thorough
 def test_a_program_that_lacks_a_feature_is_offered_problems_without_it(run, name, answer, note):
     result = run(name, answer, "8 topics")
     assert result.verdict is Verdict.PASS
     assert name == "reach" or note in "".join(result.unreached)
 
 
+@pytest.mark.thorough
 def test_and_it_is_still_caught_there(run):
     assert run("posterior", partial(one_prior, VARIANTS["v-for-s"].answer)).verdict is Verdict.FAIL
     assert run("log_joint", partial(one_prior, VARIANTS["joint-factored"].answer)).mistakes
@@ -242,6 +247,7 @@ def test_an_ignored_field_is_caught(run, field, where):
     assert run("schedule", lambda request: plain(request | {field: 1})).where.startswith(where)
 
 
+@pytest.mark.thorough
 def test_a_bias_is_tolerated_only_if_shown_to_be_small_enough(run):
     def answer(request):
         return plain(request | {"alpha": 1.3 * request["alpha"]})
@@ -260,6 +266,7 @@ def test_a_bias_is_tolerated_only_if_shown_to_be_small_enough(run):
         ("alpha-as-total", "document factor"),
     ],
 )
+@pytest.mark.thorough
 def test_the_faulty_factor_is_told_without_the_catalogue(run, name, where):
     assert where in run("posterior", VARIANTS[name].answer).where
 
@@ -295,6 +302,7 @@ def test_a_cells_conditional_is_the_enumerated_posteriors(cell):
     assert cell_conditional(problem, given[None], cell)[0] == pytest.approx(chances / chances.sum())
 
 
+@pytest.mark.thorough
 def test_large_counts_that_vary_too_little_are_caught(run):
     def answer(request):
         return plain(request | {"alpha": 100 * request["alpha"], "beta": 100 * request["beta"]})
@@ -309,12 +317,14 @@ def from_one_topic(request):
     return sampler.reply(request, gibbs._run(sampler, (rng, 0 * start, *lengths)))
 
 
+@pytest.mark.thorough
 def test_a_chain_that_is_slow_to_leave_a_lopsided_start_is_not_failed(run):
     result = run("reach", from_one_topic, "alpha = 0.001", "70,000 types")
     assert result.verdict is Verdict.PASS
     assert "moves too little" in result.unreached[-1]
 
 
+@pytest.mark.thorough
 def test_a_fault_in_rare_events_is_not_taken_for_slowness(run):
     def answer(request):
         return plain(request | {"alpha": request["alpha"] / (100 if request["alpha"] < 0.01 else 1)})
@@ -323,5 +333,6 @@ def test_a_fault_in_rare_events_is_not_taken_for_slowness(run):
 
 
 @pytest.mark.parametrize("name", ["counts", "parameters"])
+@pytest.mark.thorough
 def test_vector_priors_pass_in_every_form_though_one_corpus_has_a_lone_tag_type(run, name):
     assert run("vector_priors", VARIANTS[name].answer).verdict is Verdict.PASS

@@ -55,6 +55,7 @@ def plant_in_step(monkeypatch, index, fault):
     monkeypatch.setattr(chain.Chain, "set_priors", faulty)
 
 
+@pytest.mark.thorough
 def test_fast_passes_everything_that_needs_no_nuts(suite):
     assert not not_passed(suite, r"^(?!jtm\.pymc)|prior_predictive")
 
