@@ -55,7 +55,8 @@ def test_a_bug_in_the_variance_fails_validation_and_is_named(monkeypatch):
 
 
 def _nudged_fit(fit):
-    model = fit.model.with_parameters({"variance": 1.2 * fit.model.parameters["variance"]})
+    name = next(name for name in fit.model.parameters if name.endswith("variance"))
+    model = fit.model.with_parameters({name: 1.2 * fit.model.parameters[name]})
     return model.condition(fit.x, fit.y) if isinstance(fit, posterior.ExactPosterior) else fit
 
 
