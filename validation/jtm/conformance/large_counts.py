@@ -27,12 +27,15 @@ PRIORS = (170.0, 160.0, 180.0)
 BURN_IN, DRAWS, THIN, BATCHES = 60, 480, 2, 24
 #: Above this correlation between the counts of successive draws, the chain is too slow to be judged.
 MAX_CORRELATION = 0.8
+_TOO_SLOW = f"this check needs most tokens to be redrawn in {THIN} sweeps"
 
 
 def check_large_counts(subject: Subject, context: Context) -> Dialogue:
     """Counts of 100 or so and then, for a quick program, ten times those."""
     yield from subject.meet(context.rng)
     result = yield from _at_scale(1, *_pose(1, subject, context), context)
+    # Parameters that stand still on counts of 100 come from steps of a size that suits only tiny corpora.
+    subject.slow |= result.summary == _TOO_SLOW and subject.abilities.form == "theta"
     problem, request = _pose(10, subject, context)
     if result.verdict is not Verdict.PASS:
         return result
@@ -63,7 +66,7 @@ def _at_scale(scale: int, problem: Problem, request: Request, context: Context) 
         return Result(Verdict.FAIL, str(error), request=request)
     counts = np.hstack([tables.topic_word[:, 0], tables.topic_tag[:, 0]])
     if _slowest(reply["theta"][..., 0] if "theta" in reply else counts) > MAX_CORRELATION:
-        return Result(Verdict.DECLINED, f"this check needs most tokens to be redrawn in {THIN} sweeps")
+        return Result(Verdict.DECLINED, _TOO_SLOW)
     test = JointTest([_spreads(problem, counts, context.rng)], level, context.relaxations.tolerate)
     findings: dict[str, Any] = test.findings() | {"p_value": min(1, 2 * test.p_value)}
     if test.p_value < level:

@@ -74,6 +74,7 @@ def check_posterior(
                 yield from _lengthen(own, chains, subject, context)
                 own = [chains[fixture] for fixture in fixtures]
             return replace(_explained(result, own, chains, subject, context), unreached=tuple(unreached))
+    subject.slow |= not all(chain.mixes() for chain in own)
     if shortening > 1:
         unreached.append(
             f"faint biases, as the chains were cut to 1/{shortening} to save time. Try a thorough run."

@@ -58,6 +58,8 @@ class Subject:
     lively: bool = False
     #: Whether a check of its chains on tiny corpora has failed.
     wrong_when_tiny: bool = False
+    #: Whether it mixes too slowly there, or on large counts. Then a bias at scale may be left from its start.
+    slow: bool = False
     #: The known mistakes that explain its chains on tiny corpora.
     mistakes: tuple[str, ...] = ()
     _met: bool = False

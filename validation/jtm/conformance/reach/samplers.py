@@ -92,7 +92,8 @@ class _Examination:
             return Result(Verdict.INCONCLUSIVE, summary, request=self.doubted[0].request, unreached=unreached)
         judged = [a for a in survey.answered if a.finding and a not in self.unsettled]
         summary = f"On {len(judged)} simulated corpora along every axis, the topics follow the model's urn."
-        figures = self._figures(max(judged, key=_evidence)) if judged else {}
+        # From its own start a right chain may look wrong at first, so only an advance has a p-value.
+        figures = self._figures(max(judged, key=_evidence)) if judged and self.advancing else {}
         return Result(Verdict.PASS, summary, p_value=figures.get("p_value"), unreached=unreached)
 
     def _pose(self, case: Case) -> tuple[Trial, Request]:
@@ -135,6 +136,9 @@ class _Examination:
         sure = [a for a in suspects if not a.finding or a.finding.impossible or self._is_biased_for_sure(a)]
         if sure:
             return next((a for a in sure if a.finding), sure[0])
+        if self.subject.slow:
+            self.unsettled += suspects
+            return None
         for count in (3, len(suspects)):
             again = {resent(suspect, **self._longer(suspect)): suspect for suspect in suspects}
             chosen = self.survey.affordable(list(again), CONFIRMING_SECONDS)[:count]
