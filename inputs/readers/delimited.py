@@ -145,7 +145,7 @@ class _Body:
         return frame, misfits
 
     def _rows(
-        self, body: pa.Buffer, *, quoted: bool, block: int = _BLOCK_BYTES
+        self, body: pa.Buffer, *, quoted: bool, block: int = _BLOCK_BYTES, threads: bool = True
     ) -> tuple[pd.DataFrame, dict[int, int]]:
         names, misfits = list(map(str, range(self.n_cells))), {}
 
@@ -156,13 +156,13 @@ class _Body:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=block),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
                     quote_char='"' if quoted else False,
                     newlines_in_values=quoted,
                     ignore_empty_lines=False,
-                    invalid_row_handler=set_aside,
+                    invalid_row_handler=None if threads else set_aside,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types={
@@ -176,9 +176,11 @@ class _Body:
                 ),
             )
         except pa.ArrowInvalid as error:
+            if threads:  # only a single thread can tell the number of a row that does not fit
+                return self._rows(body, quoted=quoted, threads=False)
             if block < _LONGEST_ROW:  # the quick way fails on a row longer than a block, or on an odd number
                 self.floats = []
-                return self._rows(body, quoted=quoted, block=_LONGEST_ROW)
+                return self._rows(body, quoted=quoted, block=_LONGEST_ROW, threads=False)
             raise InputError(f"Cannot read {self.path}: {error}.") from None
         n_records = len(table) + len(misfits)
         lines = pd.RangeIndex(self.first, self.first + n_records)
