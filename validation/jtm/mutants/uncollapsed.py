@@ -12,7 +12,7 @@ from kensan.validation.jtm.problem import Problem
 from kensan.validation.protocol.messages import Request
 
 #: In the logarithms of gamma variables, whose scale is near 1 on the checks' corpora.
-NUTS_STEP, NUTS_DEPTH = 0.25, 7
+NUTS_STEP, NUTS_DEPTH, NUTS_MAX_TOKENS = 0.25, 7, 100
 
 #: Each entry's prior, each row's start, and by token and topic the places in theta and in phi or psi.
 type _Model = tuple[Array, ...]
@@ -53,6 +53,8 @@ def sample_parameters(request: Request) -> dict[str, Any]:
 
 
 def sample_nuts(request: Request) -> dict[str, Any]:
+    if sum(map(len, request["words"] + request["tags"])) > NUTS_MAX_TOKENS:
+        return {"unsupported": "its fixed step suits only tiny corpora"}
     layout = _Layout(request)
     return layout.split(_nuts(layout.model, layout.schedule))
 
